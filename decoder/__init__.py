@@ -1,0 +1,5 @@
+"""Samples in, decisions out. No files, sockets, threads or wall clock."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

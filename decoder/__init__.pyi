@@ -1,0 +1,9 @@
+from .buffers import KINDS as KINDS
+from .decoder import Decision as Decision
+from .decoder import Decoder as Decoder
+from .errors import InputError as InputError
+from .events import detect_events as detect_events
+from .geometry import Screen as Screen
+from .settings import Settings as Settings
+from .spec import Classifier as Classifier
+from .spec import Spec as Spec

@@ -1,0 +1,180 @@
+"""Causal detection of saccades, their wobble (pso) and blinks, with thresholds that follow the noise.
+
+Each sample starts as fixation. The detector walks through four phases and may revise the samples
+that are not yet final, which is how it finds onsets and withdraws the saccades that eyelids fake.
+"""
+
+import math
+from typing import Any
+
+import msgspec
+
+from .buffers import BLINK, FIXATION, PSO, SACCADE
+from .jit import Records, inline, kernel
+
+
+class Detector(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Settings of the detector. Each speed threshold is a floor plus a multiple of the noise."""
+
+    smoothing_us: float = 3000.0
+    trigger_deg_s: float = 25.0
+    trigger_noise: float = 2.5
+    onset_deg_s: float = 15.0
+    onset_noise: float = 1.0
+    onset_peak: float = 0.0
+    offset_deg_s: float = 10.0
+    offset_peak: float = 0.05
+    wobble_deg_s: float = 10.0
+    wobble_noise: float = 1.5
+    wobble_pause_us: float = 10_000.0
+    max_wobble_us: float = 45_000.0
+    min_saccade_us: float = 7_000.0
+    min_saccade_deg: float = 0.3
+    before_blink_us: float = 30_000.0
+    after_blink_us: float = 50_000.0
+    blink_pause_us: float = 20_000.0
+
+
+MAX_BLINK_MARGIN_US = 200_000
+NOISE_MEMORY_US = 1_000_000
+
+
+@inline
+def classify(state: Any, settings: Any, samples: Records) -> None:
+    """Give a kind to every cleaned sample whose velocity can be known by now."""
+    reach = round(settings.smoothing_us / state.period_us) if state.period_us > 0 else 0
+    if reach == 0 and 0 < state.period_us < 6000:
+        reach = 1
+    while state.classified + reach < state.cleaned:
+        i = state.classified
+        state.classified += 1
+        sample = samples[i]
+        if math.isnan(sample.x_deg):
+            _lose(state, settings, samples, i)
+            continue
+        vx, vy = _velocity(samples, i, reach)
+        speed = math.sqrt(vx * vx + vy * vy)
+        if not math.isnan(speed):
+            sample.speed_deg_s = speed
+        if state.phase == FIXATION:
+            if speed > settings.trigger_deg_s + settings.trigger_noise * state.noise_deg_s:
+                _launch(state, settings, samples, i, vx, vy)
+        elif state.phase == SACCADE:
+            _fly(state, settings, samples, i, vx, vy)
+        elif state.phase == PSO:
+            _settle(state, settings, samples, i, vx, vy)
+        else:
+            _recover(state, settings, samples, i)
+        if not math.isnan(speed):
+            _follow_noise(state, speed)
+
+
+@inline
+def _velocity(samples: Records, i: int, reach: int) -> tuple[float, float]:
+    """The least-squares slope round sample `i`; for slow trackers, the step that led to it."""
+    if i < max(reach, 1):
+        return math.nan, math.nan
+    dx = dy = dt_us = 0.0
+    for k in range(min(reach, 1), reach + 1):
+        weight = max(k, 1)
+        before, after = samples[i - weight], samples[i + k]
+        dx += weight * (after.x_deg - before.x_deg)
+        dy += weight * (after.y_deg - before.y_deg)
+        dt_us += weight * (after.time_us - before.time_us)
+    per_second = 1e6 / dt_us
+    return dx * per_second, dy * per_second
+
+
+@inline
+def _follow_noise(state: Any, speed: float) -> None:
+    """Track the median speed, which saccades are too brief to move: quickly at first, then slowly."""
+    state.noise_samples += 1
+    step = 1 + max(2 / (state.noise_samples + 8), state.period_us / NOISE_MEMORY_US)
+    noise = max(state.noise_deg_s, 0.5) if state.noise_samples > 1 else 10.0
+    state.noise_deg_s = noise * step if speed > noise else noise / step
+
+
+@kernel
+def _launch(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: float) -> None:
+    """Start a saccade at sample `i`, and reach back to where the eye left its rest."""
+    resting = settings.onset_deg_s + settings.onset_noise * state.noise_deg_s
+    onset = i
+    while onset > state.final and samples[onset - 1].kind == FIXATION:
+        if not resting < samples[onset - 1].speed_deg_s < samples[onset].speed_deg_s:
+            break
+        onset -= 1
+    for k in range(onset, i + 1):
+        samples[k].kind = SACCADE
+    start = samples[max(onset - 1, 0)]
+    state.phase, state.phase_us = SACCADE, samples[onset].time_us
+    state.onset_x_deg, state.onset_y_deg = start.x_deg, start.y_deg
+    state.peak_vx, state.peak_vy, state.peak_deg_s = vx, vy, samples[i].speed_deg_s
+
+
+@kernel
+def _fly(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: float) -> None:
+    """A saccade lasts while the eye keeps going its way. One too brief or small was noise."""
+    sample = samples[i]
+    if sample.speed_deg_s > state.peak_deg_s and vx * state.peak_vx + vy * state.peak_vy > 0:
+        state.peak_vx, state.peak_vy, state.peak_deg_s = vx, vy, sample.speed_deg_s
+    onward = (vx * state.peak_vx + vy * state.peak_vy) / state.peak_deg_s
+    if not onward < settings.offset_deg_s + settings.offset_peak * state.peak_deg_s:
+        sample.kind = SACCADE
+        return
+    last = samples[i - 1]
+    size_deg = math.hypot(last.x_deg - state.onset_x_deg, last.y_deg - state.onset_y_deg)
+    if sample.time_us - state.phase_us < settings.min_saccade_us or size_deg < settings.min_saccade_deg:
+        _revise(state, samples, i, state.phase_us, FIXATION)
+        state.phase = FIXATION
+    else:
+        state.phase, state.phase_us, state.moving_us = PSO, sample.time_us, sample.time_us
+        _settle(state, settings, samples, i, vx, vy)
+
+
+@kernel
+def _settle(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: float) -> None:
+    """The wobble after a saccade runs to its last fast swing. No saccade starts inside it."""
+    sample = samples[i]
+    speed = sample.speed_deg_s
+    if sample.time_us + state.period_us - state.phase_us > settings.max_wobble_us:
+        state.phase = FIXATION
+        if speed > settings.trigger_deg_s + settings.trigger_noise * state.noise_deg_s:
+            _launch(state, settings, samples, i, vx, vy)
+    elif speed > settings.wobble_deg_s + settings.wobble_noise * state.noise_deg_s:
+        if sample.time_us - state.moving_us <= settings.wobble_pause_us:
+            state.moving_us = sample.time_us
+            _revise(state, samples, i, state.phase_us, PSO)
+
+
+@kernel
+def _lose(state: Any, settings: Any, samples: Records, i: int) -> None:
+    """Mark a lost sample. At a blink's start, take back the margin and any saccade that touches it."""
+    samples[i].kind = BLINK
+    if i and not math.isnan(samples[i - 1].x_deg):
+        # Eyelids drag the pupil's centre before tracking is lost, so the margin reaches back in time.
+        since_us = samples[i].time_us - settings.before_blink_us
+        k = i - 1
+        while k >= state.final and (samples[k].time_us >= since_us or samples[k].kind != FIXATION):
+            samples[k].kind = BLINK
+            k -= 1
+    state.phase, state.phase_us, state.moving_us = BLINK, samples[i].time_us, samples[i].time_us
+
+
+@kernel
+def _recover(state: Any, settings: Any, samples: Records, i: int) -> None:
+    """After a loss the blink goes on for a margin, and for as long as the opening lid moves the trace."""
+    sample = samples[i]
+    since_us = sample.time_us - state.phase_us
+    fast = sample.speed_deg_s > settings.trigger_deg_s + settings.trigger_noise * state.noise_deg_s
+    if fast or since_us <= settings.after_blink_us:
+        _revise(state, samples, i, state.moving_us, BLINK)
+        state.moving_us = sample.time_us
+    if sample.time_us - state.moving_us > settings.blink_pause_us or since_us > MAX_BLINK_MARGIN_US:
+        state.phase = FIXATION
+
+
+@inline
+def _revise(state: Any, samples: Records, last: int, since_us: int, kind: int) -> None:
+    while last >= state.final and samples[last].time_us >= since_us:
+        samples[last].kind = kind
+        last -= 1

@@ -1,0 +1,33 @@
+"""The card inside every model file: what the model is, what it needs and how well it did."""
+
+from typing import Any
+
+import msgspec
+
+from ..decoder.spec import Spec
+
+FORMAT = 1
+METADATA_KEY = "gazetask.card"
+
+
+class TrainingData(msgspec.Struct, frozen=True):
+    """Counts and hashes only: a model can be shared without its participants' names or paths."""
+
+    participants: int
+    trials: dict[str, int]  # for each task
+    windows: int
+    rate_hz: float
+    sha256: tuple[str, ...]  # of each recording's samples
+
+
+class Card(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    kind: str
+    tasks: tuple[str, ...]
+    spec: Spec
+    data: TrainingData
+    scores: dict[str, Any] = {}
+    notes: str = ""
+    libraries: dict[str, str] = {}
+    probe: tuple[tuple[float, ...], ...] = ()  # the answers to `probe.trace`
+    checksum: str = ""

@@ -1,0 +1,47 @@
+"""What every kind of model is fitted from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from ..decoder.jit import Bools, Floats, Ints, Singles
+from ..decoder.spec import Spec
+
+Progress = Callable[[str, int, int], None]
+"""Called with a stage's name, the steps done and the steps in all."""
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """The `Progress` that shows nothing."""
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Labelled windows with usable signal, in order of time. Every array has one row for each."""
+
+    tasks: tuple[str, ...]
+    spec: Spec
+    inputs: Singles
+    label: Ints  # indexes `tasks`
+    person: Ints
+    trial: Ints  # unique in the study; windows of one trial overlap, so a split keeps them together
+    segment: Ints  # unique in the study
+    end_s: Floats  # from the segment's start
+    full: Bools  # False while the window was still filling
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    def take(self, rows: Bools | Ints) -> Self:
+        arrays = ("inputs", "label", "person", "trial", "segment", "end_s", "full")
+        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """`epochs` caps a network's training. It stops early on `validation`, else on a part of its own data."""
+
+    seed: int = 0
+    epochs: int | None = None
+    validation: Windows | None = None
+    progress: Progress = silent

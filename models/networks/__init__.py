@@ -1,0 +1,1 @@
+"""The neural networks. Only fitting needs torch; serving does not."""

@@ -1,0 +1,1 @@
+"""The live web page, an ordinary subscriber of the service."""

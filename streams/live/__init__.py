@@ -1,0 +1,1 @@
+"""Gaze over LSL in, predictions over ZeroMQ out."""
