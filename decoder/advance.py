@@ -65,6 +65,15 @@ def advance(
 
 
 @kernel
+def samples_until_hop(states: Records, samples: Records) -> int:
+    state = states[0]
+    if state.period_us == 0:
+        return 1
+    periods = (state.next_hop_us - samples[state.stored - 1].time_us) / state.period_us
+    return max(1, math.ceil(periods - 1 - TOLERANCE))
+
+
+@kernel
 def flush(states: Records, all_settings: Records, samples: Records, events: Records, frames: Records) -> None:
     """Make every sample final, and close the last event at the segment's end."""
     state = states[0]

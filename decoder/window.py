@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import buffers
-from .advance import GAP_SAMPLES, HOP, JUMP, TOLERANCE, advance, flush, locate
+from .advance import GAP_SAMPLES, HOP, JUMP, TOLERANCE, advance, flush, locate, samples_until_hop
 from .detector import Detector
 from .errors import InputError
 from .geometry import Screen
@@ -89,6 +89,14 @@ class RollingWindow:
     def dropped(self) -> int:
         """Samples left out so far: repeats, short steps back in time, and stamps that are no number."""
         return int(self._state["dropped"][0])
+
+    def current(self) -> Window | None:
+        """The window that ends at the newest sample, or None if the segment has none yet."""
+        return self._window(on_hop=False) if self._state["received"][0] else None
+
+    def samples_until_hop(self) -> int:
+        """How many more samples the next hop needs, at the measured rate and if none is skipped."""
+        return samples_until_hop(self._state, self._arrays[2])
 
     def push(
         self, time_s: ArrayLike, x: ArrayLike, y: ArrayLike, pupil: ArrayLike | None = None
