@@ -60,8 +60,8 @@ def simulate_recording(
         raise InputError(f"The simulator needs tasks from {', '.join(TASKS)}, got {list(tasks)}.")
     rng = np.random.default_rng([seed, *participant.encode()])
     viewer = Viewer(
-        tempo=rng.lognormal(0, 0.05),
-        reach=rng.lognormal(0, 0.06),
+        tempo=rng.uniform(0.92, 1.08),
+        reach=rng.uniform(0.9, 1.1),
         blinks_per_s=rng.uniform(0.08, 0.25),
         noise_deg=rng.uniform(0.005, 0.015),
         pupil=rng.uniform(900, 2200),
