@@ -1,0 +1,42 @@
+"""What every reader returns: a file's samples and messages, before any rule of the study is applied."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import polars as pl
+
+from ...decoder.eyes import Eye
+from ...decoder.geometry import Screen
+from ...decoder.jit import Ints
+
+
+class Message(NamedTuple):
+    """An EyeLink message or an LSL marker, on the clock of the samples."""
+
+    time_us: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Samples in file order, with lost gaze as NaN or as the tracker marks it.
+
+    `eyes` has "left", "right" or both, or only "gaze" if the file doesn't tell eyes apart.
+    `unit` is "px", "deg", "fraction" (of the screen), or words for units that can't be decoded.
+    `columns` has whatever else the file gives for each sample; "trial" and "participant" mean just that.
+    `variables` hold for the whole file. `blocks` lists the samples at which recording started.
+    `skipped` counts what was left out, by a plural noun such as "damaged rows".
+    """
+
+    format: str
+    time_us: Ints
+    eyes: Mapping[str, Eye]
+    unit: str
+    screen: Screen | None = None
+    messages: Sequence[Message] = ()
+    columns: Mapping[str, pl.Series] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    blocks: Sequence[int] = ()
+    skipped: Counter[str] = field(default_factory=Counter)
