@@ -63,13 +63,14 @@ STATE = np.dtype(
         ("oldest", "i8"),
         # The detector.
         ("phase", "u1"),
-        ("phase_us", "i8"),  # when the phase began
+        ("phase_us", "i8"),  # when the saccade or the loss ended
         ("moving_us", "i8"),  # when the eye last moved fast
         ("noise_deg_s", "f8"),
         ("noise_samples", "i8"),
         ("peak_vx", "f8"),
         ("peak_vy", "f8"),
         ("peak_deg_s", "f8"),
+        ("onset_us", "i8"),  # of the saccade
         ("onset_x_deg", "f8"),
         ("onset_y_deg", "f8"),
         # Finished events and frames. The one after the last is being built.

@@ -8,8 +8,9 @@ import numpy as np
 from .buffers import FIXATION, MIN_INTERVAL_US
 from .jit import Bools, Floats, Records, inline, kernel
 
-MIN_BLINK_US = 25_000
-"""A shorter loss, or a single lost sample, is a dropout: it is bridged and ends no event."""
+MIN_BLINK_US, MIN_MOVING_BLINK_US = 40_000, 12_000
+"""A shorter loss, or a single lost sample, is a dropout: it is bridged and ends no event.
+The second limit holds if the trace was moving, as it is when a lid closes only part of the way."""
 
 
 @inline
@@ -83,7 +84,8 @@ def store(state: Any, samples: Records, time_us: int, x_deg: float, y_deg: float
         if held:
             _bridge(samples, state.cleaned - 1, newest)
     elif state.cleaned and not samples[state.cleaned - 1].lost:
-        if held == 0 or time_us - samples[state.cleaned - 1].time_us < MIN_BLINK_US:
+        limit_us = MIN_BLINK_US if state.phase == FIXATION else MIN_MOVING_BLINK_US
+        if held == 0 or time_us - samples[state.cleaned - 1].time_us < limit_us:
             return
     state.cleaned = state.stored
 

@@ -16,35 +16,36 @@ from .jit import Records, inline, kernel
 class Detector(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Settings of the detector. Each speed threshold is a floor plus a multiple of the noise."""
 
-    smoothing_us: float = 3000.0
+    smoothing_us: float = 3_600.0
     trigger_deg_s: float = 25.0
-    trigger_noise: float = 2.5
-    onset_deg_s: float = 15.0
-    onset_noise: float = 1.0
-    onset_peak: float = 0.0
-    offset_deg_s: float = 10.0
-    offset_peak: float = 0.05
-    wobble_deg_s: float = 10.0
-    wobble_noise: float = 1.5
-    wobble_pause_us: float = 10_000.0
-    max_wobble_us: float = 45_000.0
-    min_saccade_us: float = 7_000.0
-    min_saccade_deg: float = 0.3
-    before_blink_us: float = 30_000.0
-    after_blink_us: float = 50_000.0
-    blink_pause_us: float = 20_000.0
+    trigger_noise: float = 1.8
+    onset_deg_s: float = 13.0
+    onset_noise: float = 1.7
+    offset_deg_s: float = 5.5
+    offset_peak: float = 0.02
+    resume_us: float = 11_000.0
+    resume_peak: float = 0.2
+    wobble_deg_s: float = 3.0
+    wobble_noise: float = 2.0
+    wobble_pause_us: float = 6_500.0
+    max_wobble_us: float = 60_000.0
+    min_saccade_us: float = 6_500.0
+    min_saccade_deg: float = 0.25
+    before_blink_us: float = 25_000.0
+    after_blink_us: float = 65_000.0
+    blink_pause_us: float = 45_000.0
 
 
 MAX_BLINK_MARGIN_US = 200_000
 NOISE_MEMORY_US = 1_000_000
+SLOW_PERIOD_US = 9_000
+"""A slower tracker resolves no wobble, and its velocity is not smoothed."""
 
 
 @inline
 def classify(state: Any, settings: Any, samples: Records) -> None:
     """Give a kind to every cleaned sample whose velocity can be known by now."""
-    reach = round(settings.smoothing_us / state.period_us) if state.period_us > 0 else 0
-    if reach == 0 and 0 < state.period_us < 6000:
-        reach = 1
+    reach = round(settings.smoothing_us / state.period_us) if 0 < state.period_us < SLOW_PERIOD_US else 0
     while state.classified + reach < state.cleaned:
         i = state.classified
         state.classified += 1
@@ -57,7 +58,7 @@ def classify(state: Any, settings: Any, samples: Records) -> None:
         if not math.isnan(speed):
             sample.speed_deg_s = speed
         if state.phase == FIXATION:
-            if speed > settings.trigger_deg_s + settings.trigger_noise * state.noise_deg_s:
+            if speed > _trigger(state, settings):
                 _launch(state, settings, samples, i, vx, vy)
         elif state.phase == SACCADE:
             _fly(state, settings, samples, i, vx, vy)
@@ -106,7 +107,7 @@ def _launch(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: 
     for k in range(onset, i + 1):
         samples[k].kind = SACCADE
     start = samples[max(onset - 1, 0)]
-    state.phase, state.phase_us = SACCADE, samples[onset].time_us
+    state.phase, state.onset_us = SACCADE, samples[onset].time_us
     state.onset_x_deg, state.onset_y_deg = start.x_deg, start.y_deg
     state.peak_vx, state.peak_vy, state.peak_deg_s = vx, vy, samples[i].speed_deg_s
 
@@ -117,14 +118,13 @@ def _fly(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: flo
     sample = samples[i]
     if sample.speed_deg_s > state.peak_deg_s and vx * state.peak_vx + vy * state.peak_vy > 0:
         state.peak_vx, state.peak_vy, state.peak_deg_s = vx, vy, sample.speed_deg_s
-    onward = (vx * state.peak_vx + vy * state.peak_vy) / state.peak_deg_s
-    if not onward < settings.offset_deg_s + settings.offset_peak * state.peak_deg_s:
+    if not _onward(state, vx, vy) < settings.offset_deg_s + settings.offset_peak * state.peak_deg_s:
         sample.kind = SACCADE
         return
     last = samples[i - 1]
     size_deg = math.hypot(last.x_deg - state.onset_x_deg, last.y_deg - state.onset_y_deg)
-    if sample.time_us - state.phase_us < settings.min_saccade_us or size_deg < settings.min_saccade_deg:
-        _revise(state, samples, i, state.phase_us, FIXATION)
+    if sample.time_us - state.onset_us < settings.min_saccade_us or size_deg < settings.min_saccade_deg:
+        _revise(state, samples, i, state.onset_us, FIXATION)
         state.phase = FIXATION
     else:
         state.phase, state.phase_us, state.moving_us = PSO, sample.time_us, sample.time_us
@@ -133,17 +133,38 @@ def _fly(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: flo
 
 @kernel
 def _settle(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: float) -> None:
-    """The wobble after a saccade runs to its last fast swing. No saccade starts inside it."""
+    """The wobble after a saccade runs to its last fast swing, unless the saccade had only faltered."""
     sample = samples[i]
-    speed = sample.speed_deg_s
-    if sample.time_us + state.period_us - state.phase_us > settings.max_wobble_us:
+    speed, since_us = sample.speed_deg_s, sample.time_us - state.phase_us
+    fast = speed > _trigger(state, settings)
+    if since_us > settings.max_wobble_us or state.period_us >= SLOW_PERIOD_US:
         state.phase = FIXATION
-        if speed > settings.trigger_deg_s + settings.trigger_noise * state.noise_deg_s:
+        if fast:
             _launch(state, settings, samples, i, vx, vy)
+    elif (
+        fast
+        and since_us <= settings.resume_us
+        and _onward(state, vx, vy) > settings.resume_peak * state.peak_deg_s
+    ):
+        _revise(state, samples, i, state.phase_us, SACCADE)
+        state.phase = SACCADE
+    elif fast and speed > state.peak_deg_s:
+        _launch(state, settings, samples, i, vx, vy)
     elif speed > settings.wobble_deg_s + settings.wobble_noise * state.noise_deg_s:
         if sample.time_us - state.moving_us <= settings.wobble_pause_us:
             state.moving_us = sample.time_us
             _revise(state, samples, i, state.phase_us, PSO)
+
+
+@inline
+def _trigger(state: Any, settings: Any) -> float:
+    return float(settings.trigger_deg_s + settings.trigger_noise * state.noise_deg_s)
+
+
+@inline
+def _onward(state: Any, vx: float, vy: float) -> float:
+    """The speed in the direction of the saccade's fastest moment."""
+    return float((vx * state.peak_vx + vy * state.peak_vy) / state.peak_deg_s)
 
 
 @kernel
@@ -165,7 +186,7 @@ def _recover(state: Any, settings: Any, samples: Records, i: int) -> None:
     """After a loss the blink goes on for a margin, and for as long as the opening lid moves the trace."""
     sample = samples[i]
     since_us = sample.time_us - state.phase_us
-    fast = sample.speed_deg_s > settings.trigger_deg_s + settings.trigger_noise * state.noise_deg_s
+    fast = sample.speed_deg_s > _trigger(state, settings)
     if fast or since_us <= settings.after_blink_us:
         _revise(state, samples, i, state.moving_us, BLINK)
         state.moving_us = sample.time_us
