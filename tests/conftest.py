@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+# No test, and no process that one starts, looks for LSL streams beyond this machine.
+os.environ["LSLAPICFG"] = str(Path(__file__).parents[1] / "streams" / "live" / "loopback.cfg")
+
 settings.register_profile(
     "quick", max_examples=30, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
 )
