@@ -1,0 +1,134 @@
+"""Score models on data that they never saw."""
+
+import msgspec
+import numpy as np
+
+from ..models.fitting import Progress, silent
+from .chance import quick_test
+from .exclusions import WARN_BELOW_P, Confound, find_confounds, list_exclusions, poor_fraction
+from .experiment import Experiment
+from .folds import Outcome
+from .plan import Plan, Workers
+from .predictions import Predictions
+from .runner import Runner
+from .scores import Scores, score
+from .source import Source
+
+FEW_PEOPLE = 5
+
+
+class SplitSummary(msgspec.Struct, frozen=True):
+    name: str
+    description: str
+    folds: int
+    same_people_on_both_sides: bool
+    skipped: dict[str, str]  # participant to reason
+
+
+class Evaluation(msgspec.Struct, frozen=True, kw_only=True):
+    """The first four fields are those of the first model."""
+
+    model: str
+    balanced_accuracy: float
+    trial_balanced_accuracy: float
+    poor_window_fraction: float
+    chance: float
+    tasks: tuple[str, ...]
+    split: SplitSummary
+    warnings: list[str]
+    models: dict[str, Scores]
+    confounds: list[Confound]
+    plan: Plan
+    fits: int
+    resumed_fits: int
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self, enc_hook=lambda number: number.item()).decode()
+
+
+def evaluate(
+    study: Source, plan: Plan | None = None, *, workers: Workers | None = None, progress: Progress = silent
+) -> Evaluation:
+    """By default, score the default model with one person held out at a time."""
+    with Runner(workers or Workers(), progress) as runner:
+        experiment = Experiment(study, plan or Plan(), runner, progress)
+        plan, design = experiment.plan, experiment.design
+        outcomes = {
+            name: experiment.run(experiment.examples(kind).windows, experiment.method(kind), name)
+            for name, kind in experiment.kinds.items()
+        }
+        models = {
+            name: _score(experiment, name, own) for name, own in experiment.skip_refused(outcomes).items()
+        }
+    first, split = models[plan.kinds[0]], experiment.split
+    examples = experiment.examples(experiment.kinds[first.kind])
+    confounds = find_confounds(examples, design, whole_trials=plan.whole_trials)
+    return Evaluation(
+        model=first.kind,
+        balanced_accuracy=first.balanced_accuracy,
+        trial_balanced_accuracy=first.trial_balanced_accuracy,
+        poor_window_fraction=first.poor_window_fraction,
+        chance=1 / len(design.tasks),
+        tasks=design.tasks,
+        split=SplitSummary(
+            split.name, split.description, len(split.folds), split.shares_people, split.skipped
+        ),
+        warnings=_warnings(experiment, models, confounds),
+        models=models,
+        confounds=confounds,
+        plan=plan,
+        fits=runner.fitted + runner.resumed,
+        resumed_fits=runner.resumed,
+    )
+
+
+def _score(experiment: Experiment, name: str, outcomes: list[Outcome]) -> Scores:
+    examples, plan = experiment.examples(experiment.kinds[name]), experiment.plan
+    predictions = Predictions.of(examples.windows, experiment.split.folds, outcomes)
+    scored = predictions.scored()
+    return score(
+        name,
+        predictions,
+        experiment.design,
+        permutation=experiment.refitted_test(name, scored.balanced_accuracy())
+        if plan.permutations
+        else quick_test(scored, plan.seed),
+        excluded=list_exclusions(examples, predictions.trial),
+        poor_window_fraction=poor_fraction(examples),
+    )
+
+
+def _warnings(experiment: Experiment, models: dict[str, Scores], confounds: list[Confound]) -> list[str]:
+    design, split, warnings = experiment.design, experiment.split, []
+    if split.shares_people:
+        warnings.append(
+            "The same people are on both sides of this split, so its figures say nothing about new people."
+        )
+    warnings += [f"Skipped {name}: {reason}." for name, reason in split.skipped.items()]
+    unseen = {t for f in split.folds for t in set(design.label[f.test]) - set(design.label[f.train])}
+    warnings += [
+        f"A fold tests {design.tasks[task]!r} with none of it in training, and so gets it all wrong."
+        for task in sorted(unseen)
+    ]
+    for confound in confounds:
+        if confound.p < WARN_BELOW_P:
+            means = ", ".join(f"{task} {mean:.3g}" for task, mean in confound.means.items())
+            warnings.append(
+                f"The {confound.measure} alone predicts the task ({means}; p = {confound.p:.3f}). "
+                "The scores may owe something to that, and not to gaze."
+            )
+    for name, scores in models.items():
+        if not experiment.examples(experiment.kinds[name]).windows.full.any():
+            warnings.append(
+                f"No trial fills a window of {experiment.plan.window_s:g} s, so the window figures of {name} "
+                "are those of each trial's longest window. Choose a shorter --window."
+            )
+        warnings += [
+            f"No full window of {task!r} was tested, so the balanced accuracy of {name} leaves that task out."
+            for task, count in zip(design.tasks, np.sum(scores.confusion, axis=1), strict=True)
+            if not count
+        ]
+    people = min(len(scores.people) for scores in models.values())
+    if 1 < people < FEW_PEOPLE:
+        warnings.append(f"With only {people} people to resample, the intervals are too narrow.")
+    return warnings
