@@ -45,6 +45,7 @@ class Recording:
     screen: Screen | None
     trials: tuple[Trial, ...]
     skipped: Mapping[str, int] = field(default_factory=dict)
+    refusal: str = ""  # why it can be inspected but not decoded, with the cure
 
     @property
     def time_s(self) -> Floats:
@@ -57,6 +58,8 @@ class Recording:
 
     def geometry(self) -> Screen | None:
         """The screen to decode with, or None for gaze in degrees. Refuses what can't be decoded."""
+        if self.refusal:
+            raise InputError(self.refusal)
         if self.unit == "deg":
             return None
         if self.unit != "px":
