@@ -1,14 +1,31 @@
 """A study: which files, how to read them, and where their trials and labels come from."""
 
 import glob
+import os
+import re
+import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
+from msgspec.inspect import (
+    DictType,
+    LiteralType,
+    StrType,
+    StructType,
+    Type,
+    UnionType,
+    VarTupleType,
+    type_info,
+)
 
 from ..decoder.errors import InputError
 from ..decoder.geometry import Screen
+from .content import to_text
 from .patterns import compile_pattern
+from .spelling import fold, listing, suggest
+
+MAX_STUDY_BYTES = 1 << 20
 
 TimeUnit = Literal["s", "ms", "us", "ns"]
 GazeUnit = Literal["px", "deg", "fraction"]
@@ -55,7 +72,7 @@ class Trials(Section, frozen=True):
 
 
 class Labels(Section, frozen=True):
-    merge: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (msgspec copies it)
+    merge: dict[str, tuple[str, ...]] = {}
     keep: tuple[str, ...] = ()  # after merging; empty keeps all
 
 
@@ -93,15 +110,79 @@ class Study(Section, frozen=True):
         """The study's recordings, sorted."""
         if not self.files:
             raise InputError('The study names no recordings. Add a line such as: files = ["*.asc"]')
+        tables = self._find(re.sub(r"\{\w+\}", "*", self.trials.table)) if self.trials.table else set()
         found: set[Path] = set()
         for pattern in self.files:
-            names = glob.glob(pattern, root_dir=self.folder, recursive=True)  # noqa: PTH207
-            if not names:
-                raise InputError(f"No file matches {pattern!r} in {self.folder}.")
-            found.update(Path(self.folder, name) for name in names)
-        return sorted(found)
+            if not (paths := self._find(pattern) - tables):
+                raise InputError(
+                    f"No file matches {pattern!r} in {Path(self.folder).resolve()}.\n"
+                    "Correct `files` in the study file: its patterns start from the folder that it is in."
+                )
+            found |= paths
+        return sorted(path for path in found if other_eye(path) not in found or path < other_eye(path))
+
+    def _find(self, pattern: str) -> set[Path]:
+        pattern = os.path.expanduser(pattern.replace("\\", "/"))  # noqa: PTH111
+        names = glob.glob(pattern, root_dir=self.folder, recursive=True)  # noqa: PTH207 (it skips ._ files)
+        paths = {Path(os.path.normpath(Path(self.folder, name))) for name in (pattern, *names)}
+        return {path for path in paths if os.path.isfile(path) and path.suffix not in (".toml", ".json")}  # noqa: PTH113
+
+
+def other_eye(path: Path) -> Path:
+    """BIDS keeps each eye in a file of its own. For any other file, this is a path that can't exist."""
+    for one, other in (("eye1", "eye2"), ("eye2", "eye1")):
+        if f"_recording-{one}_physio." in path.name:
+            return path.with_name(path.name.replace(f"_recording-{one}_", f"_recording-{other}_"))
+    return path / "none"
 
 
 def load_study(path: str | Path) -> Study:
-    study = msgspec.toml.decode(Path(path).read_bytes(), type=Study)
-    return msgspec.structs.replace(study, folder=str(Path(path).parent))
+    """Read a study file. A mistake in it raises `InputError`."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no study file {path}. `gazetask init FOLDER` writes one.")
+    if path.stat().st_size > MAX_STUDY_BYTES:
+        raise InputError(f"{path} is over 1 MB, so it is no study file. `gazetask init FOLDER` writes one.")
+    try:
+        settings = _as_meant(tomllib.loads(to_text(path.read_bytes())), type_info(Study), "")
+        study = msgspec.convert(settings, Study, strict=False)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a valid study file: {error}.\nIt must be TOML: text in straight quotes, "
+            "decimal points, and / in paths. `gazetask init FOLDER` writes one."
+        ) from None
+    except (InputError, msgspec.ValidationError) as error:
+        raise InputError(f"{path}: {str(error).replace('$.', '')}") from None
+    return msgspec.structs.replace(study, folder=str(path.parent))
+
+
+def _as_meant(value: Any, kind: Type, where: str) -> Any:
+    """Forgive case and spaces in keys, one item for a list, and a number for text. Explain unknown keys."""
+    if isinstance(kind, UnionType):
+        kind = kind.types[0]
+    if isinstance(kind, VarTupleType):
+        items = value if isinstance(value, list) else [value]
+        return [_as_meant(item, kind.item_type, where) for item in items]
+    if isinstance(kind, DictType) and isinstance(value, dict):
+        return {key: _as_meant(item, kind.value_type, where) for key, item in value.items()}
+    if isinstance(kind, StrType) and isinstance(value, str | int | float):
+        return str(value).strip()
+    if isinstance(kind, LiteralType):
+        if fold(str(value)) not in kind.values:
+            raise InputError(f"`{where}` can't be {value!r}. It is one of: {listing(map(str, kind.values))}.")
+        return fold(value)
+    if not (isinstance(kind, StructType) and isinstance(value, dict)):
+        return value
+    fields = {field.name: field.type for field in kind.fields if field.name not in ("folder", "needs_label")}
+    settings = {}
+    for key, item in value.items():
+        if (name := fold(key)) not in fields or name in settings:
+            above = (
+                " It belongs above the first [table]." if name in Study.__struct_fields__ and where else ""
+            )
+            raise InputError(
+                f"{'repeated' if name in settings else 'unknown'} key {key!r}{where and f' in [{where}]'}."
+                f"{above or suggest(key, fields)}\nThe keys are: {listing(fields)}."
+            )
+        settings[name] = _as_meant(item, fields[name], name)
+    return settings

@@ -10,6 +10,7 @@ import polars as pl
 from ...decoder.eyes import Eye
 from ...decoder.geometry import Screen
 from ...decoder.jit import Ints
+from ..study import TimeUnit
 
 
 class Message(NamedTuple):
@@ -17,6 +18,16 @@ class Message(NamedTuple):
 
     time_us: int
     text: str
+    row: int = -1  # how many samples precede it in the file; this places it if the clock restarts
+
+
+class Period(NamedTuple):
+    """A trial that a table gives by its times. A `stop_us` of None means until the next."""
+
+    start_us: int
+    stop_us: int | None
+    id: str
+    variables: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -39,4 +50,7 @@ class Raw:
     columns: Mapping[str, pl.Series] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
     blocks: Sequence[int] = ()
+    periods: Sequence[Period] = ()
+    size_px: tuple[float, float] | None = None  # where the file gives no more of the screen than this
+    time_unit: TimeUnit | None = None  # as a table's time was read
     skipped: Counter[str] = field(default_factory=Counter)
