@@ -7,12 +7,13 @@ from ..models.fitting import Progress, silent
 from .chance import quick_test
 from .exclusions import WARN_BELOW_P, Confound, find_confounds, list_exclusions, poor_fraction
 from .experiment import Experiment
-from .folds import Outcome
+from .fit import describe
 from .plan import Plan, Workers
 from .predictions import Predictions
 from .runner import Runner
 from .scores import Scores, score
 from .source import Source
+from .table import Table
 
 FEW_PEOPLE = 5
 
@@ -34,16 +35,18 @@ class Evaluation(msgspec.Struct, frozen=True, kw_only=True):
     poor_window_fraction: float
     chance: float
     tasks: tuple[str, ...]
+    rate_hz: float
     split: SplitSummary
     warnings: list[str]
     models: dict[str, Scores]
     confounds: list[Confound]
+    analyses: list[Table]
     plan: Plan
     fits: int
     resumed_fits: int
 
     def to_json(self) -> str:
-        return msgspec.json.encode(self, enc_hook=lambda number: number.item()).decode()
+        return msgspec.json.encode(self).decode()
 
 
 def evaluate(
@@ -57,9 +60,14 @@ def evaluate(
             name: experiment.run(experiment.examples(kind).windows, experiment.method(kind), name)
             for name, kind in experiment.kinds.items()
         }
-        models = {
-            name: _score(experiment, name, own) for name, own in experiment.skip_refused(outcomes).items()
+        predictions = {
+            name: Predictions.of(
+                experiment.examples(experiment.kinds[name]).windows, experiment.split.folds, own
+            )
+            for name, own in experiment.skip_refused(outcomes).items()
         }
+        models = {name: _score(experiment, name, own) for name, own in predictions.items()}
+        analyses = _analyse(experiment, {name: own.scored() for name, own in predictions.items()})
     first, split = models[plan.kinds[0]], experiment.split
     examples = experiment.examples(experiment.kinds[first.kind])
     confounds = find_confounds(examples, design, whole_trials=plan.whole_trials)
@@ -70,21 +78,22 @@ def evaluate(
         poor_window_fraction=first.poor_window_fraction,
         chance=1 / len(design.tasks),
         tasks=design.tasks,
+        rate_hz=describe(examples).rate_hz,
         split=SplitSummary(
             split.name, split.description, len(split.folds), split.shares_people, split.skipped
         ),
         warnings=_warnings(experiment, models, confounds),
         models=models,
         confounds=confounds,
+        analyses=analyses,
         plan=plan,
         fits=runner.fitted + runner.resumed,
         resumed_fits=runner.resumed,
     )
 
 
-def _score(experiment: Experiment, name: str, outcomes: list[Outcome]) -> Scores:
+def _score(experiment: Experiment, name: str, predictions: Predictions) -> Scores:
     examples, plan = experiment.examples(experiment.kinds[name]), experiment.plan
-    predictions = Predictions.of(examples.windows, experiment.split.folds, outcomes)
     scored = predictions.scored()
     return score(
         name,
@@ -96,6 +105,23 @@ def _score(experiment: Experiment, name: str, outcomes: list[Outcome]) -> Scores
         excluded=list_exclusions(examples, predictions.trial),
         poor_window_fraction=poor_fraction(examples),
     )
+
+
+def _analyse(experiment: Experiment, scored: dict[str, Predictions]) -> list[Table]:
+    plan, tables = experiment.plan, []
+    if len(scored) == 1 and not plan.analyses and not plan.response_time:
+        return []
+    from .analyses import cole, comparison, kardan, response_times  # SciPy's tests are slow to import
+
+    if len(scored) > 1:
+        tables.append(comparison.compare_models(scored))
+    if "kardan" in plan.analyses:
+        tables += kardan.analyse(experiment)
+    if plan.response_time:
+        tables += response_times.control(experiment, *plan.response_time)
+    if "cole" in plan.analyses:
+        tables += cole.analyse(experiment, scored)
+    return tables
 
 
 def _warnings(experiment: Experiment, models: dict[str, Scores], confounds: list[Confound]) -> list[str]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from .plan import Plan
 from .predictions import Predictions
 from .runner import Runner
 from .source import Source, recordings_of
-from .splits import Design, Fold, make_split
+from .splits import Design, make_split
 
 SHUFFLES_AT_ONCE = 50
 
@@ -29,7 +30,7 @@ class Experiment:
     def __init__(self, study: Source, plan: Plan, runner: Runner, progress: Progress) -> None:
         self.kinds = {name: find_kind(name) for name in plan.kinds or (DEFAULT_KIND,)}
         self.study, self.runner, self.progress = study, runner, progress
-        window_s = _longest_trial_s(self.recordings()) if plan.whole_trials else plan.window_s
+        window_s = longest_trial_s(self.recordings()) if plan.whole_trials else plan.window_s
         self.plan = replace(plan, kinds=tuple(self.kinds), window_s=window_s)
         self._collected: dict[tuple[Spec, float], Examples] = {}
         collections = [self.examples(kind) for kind in self.kinds.values()]
@@ -37,6 +38,11 @@ class Experiment:
             check_trainable(examples)
         self.design = Design.of(collections)
         self.split = make_split(self.design, self.plan)
+        if plan.response_time:  # a mistake in it should not wait for the fits
+            task, column = plan.response_time
+            self.design.column(column)
+            if task not in self.design.tasks:
+                raise InputError(f"--response-time names {task!r}, but the tasks are {self.design.tasks}.")
 
     def recordings(self) -> Iterable[Recording]:
         return recordings_of(self.study, self.progress)
@@ -90,29 +96,30 @@ class Experiment:
         design, kind, total = self.design, self.kinds[name], self.plan.permutations
         windows, rng, null = self.examples(kind).windows, np.random.default_rng(self.plan.seed), []
         skipped = np.isin(np.array(design.participants)[design.person], list(self.split.skipped))
-        design = replace(design, usable=design.usable & ~skipped)
-        if not can_shuffle(design.label[design.usable], design.person[design.usable]):
+        design, trials = replace(design, usable=design.usable & ~skipped), np.unique(windows.trial)
+        if not can_shuffle(design.label[trials], design.person[trials]):
             return None
-        groups = np.where(np.isin(np.arange(len(design.label)), windows.trial), design.person, -1)
         for done in range(0, total, SHUFFLES_AT_ONCE):
-            orders = shuffle(
-                design.label, np.where(design.label < 0, -2, groups), min(SHUFFLES_AT_ONCE, total - done), rng
-            ).astype(np.int64)
-            splits = [make_split(replace(design, label=order), self.plan).folds for order in orders]
-            folds: list[Fold] = [
-                replace(f, labels=o) for o, own in zip(orders, splits, strict=True) for f in own
+            orders = np.tile(design.label, (min(SHUFFLES_AT_ONCE, total - done), 1))
+            orders[:, trials] = shuffle(design.label[trials], design.person[trials], len(orders), rng)
+            splits = [
+                [
+                    replace(fold, labels=order)
+                    for fold in make_split(replace(design, label=order), self.plan).folds
+                ]
+                for order in orders
             ]
             stage = f"{name}, shuffles {done + 1} to {done + len(orders)} of {total}"
-            outcomes = iter(self.runner.run(windows, self.method(kind), folds, stage))
-            for order, own in zip(orders, splits, strict=True):
+            outcomes = iter(self.runner.run(windows, self.method(kind), list(chain(*splits)), stage))
+            for order, folds in zip(orders, splits, strict=True):
                 shuffled = replace(windows, label=order[windows.trial])
-                predictions = Predictions.of(shuffled, own, [next(outcomes) for _ in own])
+                predictions = Predictions.of(shuffled, folds, list(islice(outcomes, len(folds))))
                 if len(predictions.row):
                     null.append(predictions.scored().balanced_accuracy())
         return compare(observed, np.array(null), refitted=True) if null else None
 
 
-def _longest_trial_s(recordings: Iterable[Recording]) -> float:
+def longest_trial_s(recordings: Iterable[Recording]) -> float:
     spans_us = [
         int(np.ptp(recording.time_us[trial.start : trial.stop]))
         for recording in recordings

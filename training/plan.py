@@ -24,7 +24,7 @@ class Plan:
     seed: int = 0
     permutations: int = 0  # with every fold refitted
     analyses: tuple[str, ...] = ()
-    response_time: str | None = None  # the column for Kardan's control; its name ends in _ms or _s
+    response_time: tuple[str, str] | None = None  # the task and the column for Kardan's control
     simulations: int = 100  # of that control
 
     def __post_init__(self) -> None:

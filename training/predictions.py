@@ -38,7 +38,8 @@ class Predictions:
         return cls(
             row, np.repeat(np.arange(len(parts)), [len(part) for part in parts]),
             windows.person[row], windows.trial[row], windows.label[row], windows.full[row],
-            np.minimum(windows.end_s[row], windows.spec.window_s), probabilities.reshape(-1, len(windows.tasks)),
+            np.minimum(windows.end_s[row], windows.spec.window_s),
+            probabilities.reshape(-1, len(windows.tasks)),
         )  # fmt: skip
 
     def take(self, rows: Bools | Ints) -> Self:
@@ -71,6 +72,9 @@ class Predictions:
 
     def balanced_accuracy(self) -> float:
         return float(balanced_accuracy(self.confusions(self.person)[1].sum(axis=0)))
+
+    def by_person(self) -> dict[int, float]:
+        return self.balanced_accuracies(self.person)
 
     def balanced_accuracies(self, group: Ints) -> dict[int, float]:
         groups, counts = self.confusions(group)

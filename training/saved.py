@@ -49,12 +49,14 @@ class SavedFits:
     def save(self, path: Path, outcome: Outcome) -> None:
         if outcome.refusal or time.monotonic() < self._worth_saving_at:
             return
-        # A home folder that can't be written to is no reason to stop.
-        with suppress(OSError) if self._temporary else suppress():
+        try:
             self._folder.mkdir(parents=True, exist_ok=True)
             with atomic(path) as scratch:
                 scratch.write_bytes(msgspec.msgpack.encode(outcome))
             self._used.append(path)
+        except OSError:
+            if not self._temporary:  # a home folder that can't be written to is no reason to stop
+                raise
 
     def finish(self) -> None:
         """Call this when the run has succeeded."""
