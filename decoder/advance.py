@@ -45,9 +45,11 @@ def advance(
 
         if is_lost(x, y, pupil):
             x = y = pupil = math.nan
-        elif settings.distance_x_px > 0:
-            x = to_degrees(x, settings.width_px, settings.distance_x_px)
-            y = to_degrees(y, settings.height_px, settings.distance_y_px)
+        else:
+            state.seen_us = time_us
+            if settings.distance_x_px > 0:
+                x = to_degrees(x, settings.width_px, settings.distance_x_px)
+                y = to_degrees(y, settings.height_px, settings.distance_y_px)
         if state.stored + GAP_SAMPLES > len(samples):
             _compact(state, settings, samples, events, frames)
         for ahead in range(missing, -1, -1):
@@ -89,8 +91,8 @@ def flush(states: Records, all_settings: Records, samples: Records, events: Reco
 @kernel
 def locate(
     states: Records, all_settings: Records, samples: Records, events: Records, frames: Records
-) -> tuple[int, int, int, int, int, int, int, int, float, float]:
-    """Where the current window lies: its samples, events and frames, times, period and lost share."""
+) -> tuple[int, int, int, int, int, int, int, int, float, float, float]:
+    """Where the current window lies: its samples, events and frames, times, period and losses."""
     state = states[0]
     _forget(state, all_settings[0], samples, events, frames)
     oldest, newest = samples[state.oldest], samples[state.stored - 1]
@@ -98,6 +100,7 @@ def locate(
     return (
         state.oldest, state.stored, state.oldest_event, state.events, state.oldest_frame, state.frames,
         state.origin_us, newest.time_us, state.period_us, lost / (state.stored - state.oldest),
+        (newest.time_us - state.seen_us) / 1e6,
     )  # fmt: skip
 
 

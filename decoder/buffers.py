@@ -52,6 +52,7 @@ STATE = np.dtype(
         ("origin_us", "i8"),  # the segment's first sample, on the source's clock
         ("received", "i8"),  # samples taken in this segment
         ("dropped", "i8"),  # repeats and short steps back, in all segments
+        ("seen_us", "i8"),  # the last sample that was not lost
         ("period_us", "f8"),
         ("intervals_us", "f8", 32),
         ("next_hop_us", "i8"),

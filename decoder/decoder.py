@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from .belief import Belief
 from .geometry import Screen
 from .settings import Settings
-from .spec import Classifier, is_poor
-from .window import RollingWindow, Window
+from .spec import MAX_UNSEEN_S, Classifier, is_poor
+from .window import Window
 
 State = Literal["warming_up", "ok", "unsure", "poor_signal", "no_signal"]
 
@@ -46,9 +46,7 @@ class Decoder:
     ) -> None:
         self.model, self.settings = model, settings or Settings()
         self._spec = spec = model.spec
-        self.window = RollingWindow(
-            screen=screen, window_s=spec.window_s, hop_s=self.settings.hop_s, detector=spec.detector
-        )
+        self.window = spec.rolling(screen, self.settings.hop_s)
         self._belief = Belief(len(model.tasks), window_s=spec.window_s, certainty=self.settings.certainty)
         self._segment = 0
         self._inputs = np.empty((max(1, BATCH_VALUES // math.prod(spec.shape)), *spec.shape), np.float32)
@@ -82,9 +80,7 @@ class Decoder:
         return decisions + self._run(waiting, filled) if waiting else decisions
 
     def _reason_not_to_run(self, window: Window) -> State | None:
-        if window.lost_fraction == 1 and window.covers(0.5):
-            return "no_signal"
-        if not self._spec.is_long_enough(window):
+        if not self._spec.is_long_enough(window) and window.unseen_s < MAX_UNSEEN_S:
             return "warming_up"
         return "poor_signal" if is_poor(window, self.settings.max_lost_fraction) else None
 

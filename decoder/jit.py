@@ -25,3 +25,9 @@ def kernel(function: F) -> F:
 def inline(function: F) -> F:
     """As `kernel`, for a step that runs on every sample and should cost no call."""
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True)(function))
+
+
+def summing(function: F) -> F:
+    """As `kernel`, but free to reorder arithmetic, which lets long sums run several terms at a time."""
+    flags = {"reassoc", "contract", "arcp", "nsz"}
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))

@@ -6,10 +6,14 @@ import msgspec
 
 from .buffers import MAX_RATE_HZ, MIN_RATE_HZ
 from .detector import Detector
+from .geometry import Screen
 from .inputs import Recipe
 from .jit import Singles
 from .settings import MAX_LOST_FRACTION, WINDOW_S
-from .window import Window
+from .window import RollingWindow, Window
+
+MAX_UNSEEN_S = 0.8
+"""Longer than a blink. After this the window is old gaze, however little of it is lost."""
 
 
 class Spec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -23,6 +27,9 @@ class Spec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def shape(self) -> tuple[int, ...]:
         return self.recipe.shape(self.window_s)
+
+    def rolling(self, screen: Screen | None, hop_s: float) -> RollingWindow:
+        return RollingWindow(screen=screen, window_s=self.window_s, hop_s=hop_s, detector=self.detector)
 
     def is_long_enough(self, window: Window) -> bool:
         return window.covers(min(self.min_span_s or self.window_s, self.window_s))
@@ -42,5 +49,9 @@ class Classifier(Protocol):
 
 
 def is_poor(window: Window, max_lost_fraction: float = MAX_LOST_FRACTION) -> bool:
-    """Whether too much of the window is lost, or its rate is one that can't be decoded."""
-    return window.lost_fraction > max_lost_fraction or not MIN_RATE_HZ <= window.rate_hz <= MAX_RATE_HZ
+    """Whether the eyes are gone, too much of the window is lost, or its rate can't be decoded."""
+    return (
+        window.unseen_s >= MAX_UNSEEN_S
+        or window.lost_fraction > max_lost_fraction
+        or not MIN_RATE_HZ <= window.rate_hz <= MAX_RATE_HZ
+    )

@@ -41,6 +41,7 @@ class Window(NamedTuple):
     span_s: float  # less than the window's length while it fills
     rate_hz: float
     lost_fraction: float  # blink margins not counted
+    unseen_s: float  # since the last sample that was not lost
     on_hop: bool  # False for the extra window at a segment's last sample
 
     @property
@@ -128,14 +129,14 @@ class RollingWindow:
 
     def _window(self, *, on_hop: bool) -> Window:
         _, _, samples, events, frames = self._arrays
-        s0, s1, e0, e1, f0, f1, origin_us, newest_us, period_us, lost = locate(*self._arrays)
+        s0, s1, e0, e1, f0, f1, origin_us, newest_us, period_us, lost, unseen_s = locate(*self._arrays)
         end_us = newest_us + round(period_us)
         if on_hop:
             self._reported = end_us
         return Window(
             samples[s0:s1], events[e0:e1], frames[f0:f1], self.screen, self.segment, origin_us,
             (origin_us + newest_us) / 1e6, end_us, min(end_us / 1e6, self.window_s),
-            1e6 / period_us if period_us else 0.0, lost, on_hop,
+            1e6 / period_us if period_us else 0.0, lost, unseen_s, on_hop,
         )  # fmt: skip
 
 

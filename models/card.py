@@ -20,12 +20,20 @@ class TrainingData(msgspec.Struct, frozen=True):
     sha256: tuple[str, ...]  # of each recording's samples
 
 
+class Person(msgspec.Struct, frozen=True):
+    """How much of one person's gaze a model was adapted to."""
+
+    labelled_s: dict[str, float]  # for each task
+    unlabelled_s: float
+
+
 class Card(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     kind: str
     tasks: tuple[str, ...]
     spec: Spec
     data: TrainingData
+    person: Person | None = None
     scores: dict[str, Any] = {}
     notes: str = ""
     libraries: dict[str, str] = {}

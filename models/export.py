@@ -1,36 +1,18 @@
 """From a fitted model to a model file, checked before anyone can save it."""
 
 from importlib.metadata import version
-from typing import Protocol
 
 import msgspec
 import numpy as np
 import onnx
 
-from ..decoder.inputs import Recipe
 from ..decoder.jit import Singles
 from .card import METADATA_KEY, Card
+from .fitting import Fitted as Fitted
 from .model import BLANK_CHECKSUM, Model, checksum, open_session
 from .probe import probe_inputs
 
 LIBRARIES = ("gazetask", "numpy", "numba", "scikit-learn", "onnx", "onnxruntime")
-
-
-class Fitted(Protocol):
-    """A model as fitting leaves it. It must survive pickling, since folds run in other processes."""
-
-    @property
-    def recipe(self) -> Recipe:
-        """The recipe for live use, with whatever was fitted into it."""
-
-    def prepare(self, inputs: Singles) -> Singles:
-        """From the inputs that training keeps to those that `recipe` makes; often the same."""
-
-    def predict(self, inputs: Singles) -> Singles:
-        """From the inputs that training keeps to probabilities, (windows, tasks)."""
-
-    def export(self) -> onnx.ModelProto:
-        """A graph from float32 `inputs`, with a free first axis, to `probabilities`."""
 
 
 def export(fitted: Fitted, card: Card, inputs: Singles) -> Model:
@@ -54,6 +36,6 @@ def seal(graph: onnx.ModelProto, card: Card) -> Model:
         libraries={name: version(name) for name in LIBRARIES},
         checksum=BLANK_CHECKSUM,
     )
-    onnx.helper.set_model_props(graph, {METADATA_KEY: msgspec.json.encode(card).decode()})
+    graph.metadata_props.add(key=METADATA_KEY, value=msgspec.json.encode(card).decode())
     content = graph.SerializeToString()
     return Model(content.replace(BLANK_CHECKSUM.encode(), checksum(content, BLANK_CHECKSUM).encode()))

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Protocol, Self
 
+from ..decoder.inputs import Recipe
 from ..decoder.jit import Bools, Floats, Ints, Singles
 from ..decoder.spec import Spec
+
+if TYPE_CHECKING:
+    import onnx
 
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the steps done and the steps in all."""
@@ -45,3 +49,20 @@ class FitOptions:
     epochs: int | None = None
     validation: Windows | None = None
     progress: Progress = silent
+
+
+class Fitted(Protocol):
+    """A model as fitting leaves it. It must survive pickling, since folds run in other processes."""
+
+    @property
+    def recipe(self) -> Recipe:
+        """The recipe for live use, with whatever was fitted into it."""
+
+    def prepare(self, inputs: Singles) -> Singles:
+        """From the inputs that training keeps to those that `recipe` makes; often the same."""
+
+    def predict(self, inputs: Singles) -> Singles:
+        """From the inputs that training keeps to probabilities, (windows, tasks)."""
+
+    def export(self) -> "onnx.ModelProto":
+        """A graph from float32 `inputs`, with a free first axis, to `probabilities`."""

@@ -4,10 +4,10 @@ import pkgutil
 from dataclasses import dataclass
 
 from ..decoder.errors import InputError
-from ..decoder.inputs import EventLists, Recipe
+from ..decoder.inputs import EventLists, General, GeneralCuts, Image, Recipe, Timeline, Trace
+from ..decoder.inputs.general import MIN_SPAN_S
 from ..decoder.spec import Spec
-from .export import Fitted
-from .fitting import FitOptions, Windows
+from .fitting import FitOptions, Fitted, Windows
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,18 @@ class Kind:
 
 
 KINDS = {
+    "general": Kind("general:fit_general", GeneralCuts(), min_span_s=MIN_SPAN_S),
+    "general-pupil": Kind("general:fit_general", GeneralCuts(General(pupil=True)), min_span_s=MIN_SPAN_S),
     "lda": Kind("discriminants:fit_lda", EventLists()),
+    "qda": Kind("discriminants:fit_qda", EventLists()),
+    "gnb-linear": Kind("discriminants:fit_gnb_linear", EventLists()),
+    "gnb-quadratic": Kind("discriminants:fit_gnb_quadratic", EventLists()),
+    "hybrid": Kind("discriminants:fit_hybrid", EventLists()),
+    "timeline-cnn": Kind("networks.cole:fit_timeline", Timeline(), stride_s=3.0),
+    "image-cnn": Kind("networks.cole:fit_image", Image(), stride_s=3.0),
+    "live-cnn": Kind("networks.live:fit_live", Trace(), min_span_s=2.0),
 }
-DEFAULT_KIND = "lda"
+DEFAULT_KIND = "general"
 
 
 def find_kind(name: str) -> Kind:

@@ -28,7 +28,8 @@ class Model:
             self._session = open_session(content)
         except Exception:  # ONNX Runtime's errors have no common base
             raise InputError(f"{name} is damaged, or is not an ONNX model.\n{cure}") from None
-        text = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        text = self.metadata.get(METADATA_KEY)
         if text is None:
             raise InputError(f"{name} has no gazetask card, so its inputs are unknown.\n{cure}")
         try:

@@ -5,7 +5,6 @@ import numpy as np
 from ..decoder.geometry import Screen
 from ..decoder.jit import Floats, Singles
 from ..decoder.spec import Spec
-from ..decoder.window import RollingWindow
 
 SCREEN = Screen((1024, 768), size_deg=(24, 18))
 
@@ -31,9 +30,7 @@ def trace(duration_s: float) -> tuple[Floats, Floats, Floats, Floats]:
 
 def probe_inputs(spec: Spec) -> Singles:
     """The inputs of three full windows of the trace."""
-    rolling = RollingWindow(
-        screen=SCREEN, window_s=spec.window_s, hop_s=spec.window_s, detector=spec.detector
-    )
+    rolling = spec.rolling(SCREEN, hop_s=spec.window_s)
     inputs = np.empty((3, *spec.shape), np.float32)
     for window, out in zip(rolling.push(*trace(3 * spec.window_s + 0.01)), inputs, strict=True):
         spec.recipe.fill(window, out)

@@ -65,5 +65,7 @@ def save_model(model: "Model", path: str | Path) -> None:
         scratch.write_bytes(model.content)
 
 
-def check_model_output(path: Path) -> None:
+def check_model_output(path: Path, *, keep: Path | None = None) -> None:
+    if keep and path.resolve() == keep.resolve():
+        raise InputError(f"{path} is the model that is being read. Choose another name for the new one.")
     check_output(path, b"\x12\x08gazetask")  # ONNX's producer_name field

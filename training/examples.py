@@ -11,10 +11,13 @@ from ..decoder.errors import InputError
 from ..decoder.settings import MAX_HOP_S
 from ..decoder.spec import Spec, is_poor
 from ..decoder.window import RollingWindow, Window
+from ..models.card import TrainingData
 from ..models.fitting import Windows
 from ..streams.recording import Recording, Trial
+from ..streams.spelling import spellings
 
 MAX_TASKS = 50
+MIN_TRIALS = 2
 
 
 @dataclass
@@ -41,6 +44,7 @@ class Examples:
     windows: Windows
     trials: list[TrialSummary]
     participants: tuple[str, ...]
+    stride_s: float | None
     sha256: tuple[str, ...] = field(repr=False)
 
 
@@ -53,17 +57,14 @@ def collect(recordings: Iterable[Recording], spec: Spec, *, stride_s: float | No
     trials: list[TrialSummary] = []
     inputs, rows, hashes, segments = [], [], [], 0
     for recording in recordings:
-        rolling = RollingWindow(
-            screen=recording.geometry(),
-            window_s=spec.window_s,
-            hop_s=stride_s or MAX_HOP_S,
-            detector=spec.detector,
-        )
-        numbers: dict[tuple[str, str, str | None], int] = {}
+        rolling = spec.rolling(recording.geometry(), stride_s or MAX_HOP_S)
+        numbers: dict[tuple[object, ...], int] = {}
         for trial in recording.trials:
             if not trial.id and trial.label is None:
                 continue
-            number = numbers.setdefault((trial.participant, trial.id, trial.label), len(trials))
+            # Labs restart their trial numbers in each block, so the id alone does not name a trial.
+            key = trial.participant, trial.id, trial.label, *trial.variables.items()
+            number = numbers.setdefault(key, len(trials))
             if number == len(trials):
                 trials.append(
                     TrialSummary(recording.name, trial.id, trial.participant, trial.label, trial.variables)
@@ -75,6 +76,13 @@ def collect(recordings: Iterable[Recording], spec: Spec, *, stride_s: float | No
         segments += rolling.segment
         hashes.append(hashlib.sha256(np.ascontiguousarray(recording.x)).hexdigest())
 
+    same_task = spellings(trial.task for trial in trials if trial.task)
+    same_person = spellings(trial.participant for trial in trials)
+    for summary in trials:
+        summary.task, summary.participant = (
+            summary.task and same_task[summary.task],
+            same_person[summary.participant],
+        )
     tasks = tuple(sorted({trial.task for trial in trials if trial.task is not None}))
     participants = tuple(dict.fromkeys(trial.participant for trial in trials))
     _check(tasks, len(rows), spec)
@@ -89,7 +97,7 @@ def collect(recordings: Iterable[Recording], spec: Spec, *, stride_s: float | No
         person=np.array([person[trial.participant] for trial in trials])[number],
         trial=number, segment=segment, end_s=end_us / 1e6, full=full_.astype(bool),
     )  # fmt: skip
-    return Examples(windows, trials, participants, tuple(hashes))
+    return Examples(windows, trials, participants, stride_s, tuple(hashes))
 
 
 def _usable_windows(
@@ -131,3 +139,32 @@ def _check(tasks: tuple[str, ...], windows: int, spec: Spec) -> None:
             f"No labelled trial has {spec.min_span_s or spec.window_s:g} s of usable gaze. "
             "Choose a shorter --window, or check rate and loss with `gazetask inspect`."
         )
+
+
+def check_trainable(examples: Examples) -> None:
+    """Refuse a study with one task, or with a task that has too few usable trials."""
+    counts = describe(examples).trials
+    if len(counts) < 2:
+        raise InputError(
+            f"Every trial has the task {next(iter(counts))!r}, and a model needs at least two. "
+            "Check `label` in the study file."
+        )
+    for task, count in counts.items():
+        if count < MIN_TRIALS:
+            raise InputError(
+                f"The task {task!r} has too few usable trials: {count}, where {MIN_TRIALS} are needed."
+                "\nRecord more, choose a shorter --window, or leave the task out in the study file."
+            )
+
+
+def describe(examples: Examples) -> TrainingData:
+    windows = examples.windows
+    return TrainingData(
+        participants=len(np.unique(windows.person)),
+        trials={
+            task: len(np.unique(windows.trial[windows.label == i])) for i, task in enumerate(windows.tasks)
+        },
+        windows=len(windows),
+        rate_hz=round(float(np.median([examples.trials[i].rate_hz for i in np.unique(windows.trial)])), 1),
+        sha256=examples.sha256,
+    )
