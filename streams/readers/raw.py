@@ -53,4 +53,5 @@ class Raw:
     periods: Sequence[Period] = ()
     size_px: tuple[float, float] | None = None  # where the file gives no more of the screen than this
     time_unit: TimeUnit | None = None  # as a table's time was read
+    y_up: bool = False
     skipped: Counter[str] = field(default_factory=Counter)

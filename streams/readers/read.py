@@ -1,41 +1,108 @@
 """Any supported file to a recording."""
 
+from collections import Counter
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
-from ..recording import Recording, Trial
+from ...decoder.clean import find_lost
+from ...decoder.errors import InputError
+from ...decoder.eyes import Eye, EyeMerger
+from ..content import blocks
+from ..recording import Recording
 from ..study import Study
+from ..units import to_screen
+from .asc import is_asc, read_asc
+from .bids import is_bids, read_bids
+from .raw import Raw
+from .table import read_table
+from .timing import rate_problem
+from .trials import make_trials
+
+READERS = {b"SR_RESEARCH": "edf:read_edf", b"XDF:": "xdf:read_xdf", b"PAR1": "table:read_parquet"}
+"""Binary formats by their first bytes. Text is ASC or a table, whatever the file's suffix says."""
+REFUSED = {
+    b"PK\x03\x04": "a workbook or a zip archive. Save the sheet as CSV, or unpack the archive",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
+    b"0       ": "European Data Format (EEG), not an EyeLink recording. Give the eye tracker's file",
+    b"\x89HDF": "an HDF5 file. Export its samples as CSV or Parquet",
+}
+MERGE_SAMPLES = 1 << 16
 
 
 def read_recording(path: str | Path, study: Study | None = None) -> Recording:
-    study, path = study or Study(), Path(path)
-    table = pl.read_csv(path, infer_schema_length=None if path.stat().st_size < 1e6 else 10000)
-    unit = "px" if "x_px" in table else "deg"
-    column = lambda name: (
-        table[name].cast(pl.Float64).to_numpy() if name in table else np.full(len(table), np.nan)
-    )
-    ids = table["trial"].to_numpy() if "trial" in table else np.zeros(len(table))
-    edges = [0, *(np.flatnonzero(np.diff(ids)) + 1).tolist(), len(table)]
-    trials = tuple(
-        Trial(
-            a,
-            b,
-            str(ids[a]) if "trial" in table else "",
-            table[study.label][a] if study.label else None,
-            path.name.split(".")[0],
+    """Read one file, of any supported kind, by the rules of `study`. It needs no labels without one."""
+    path, study = Path(path), study or Study().unlabelled()
+    return assemble(path, read_raw(path, study), study)
+
+
+def read_raw(path: Path, study: Study) -> Raw:
+    return _reader(path)(path, study)
+
+
+def _reader(path: Path) -> Callable[[Path, Study], Raw]:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give a recording, or write a study file with `gazetask init`.")
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check its name and folder.")
+    start = next(blocks(path, Counter()), b"")[: 1 << 14]
+    if not start:
+        raise InputError(f"{path.name} is empty, so it has no samples. Export or download it again.")
+    for sign, reader in READERS.items():
+        if start.startswith(sign):
+            module, function = reader.split(":")
+            return getattr(import_module(f".{module}", __package__), function)  # type: ignore[no-any-return]
+    for sign, what in REFUSED.items():
+        if start.startswith(sign):
+            raise InputError(f"{path.name} is {what}.")
+    if is_bids(path):
+        return read_bids
+    return read_asc if is_asc(start, path) else read_table
+
+
+def assemble(path: Path, raw: Raw, study: Study) -> Recording:
+    """Apply the study's eye, screen, trials and labels to what a reader found."""
+    x, y, pupil = _one_eye(path.name, raw, study.eye)
+    screen, y_up = study.screen or raw.screen, raw.y_up or study.columns.y_up
+    x, y = to_screen(x, y, raw.unit, screen, y_up=y_up)
+    unit, problem = "px" if raw.unit == "fraction" and screen else raw.unit, ""
+    if unit == "fraction":
+        problem = "has gaze in fractions of the screen but no screen size.\nAdd [screen] to your study file, or pass --screen."
+    elif unit not in ("px", "deg"):
+        cure = (
+            "Convert it again with gaze coordinates (edf2asc -sg)."
+            if "EyeLink" in raw.format
+            else (
+                'Under [columns] or with --columns, name x and y in degrees or screen pixels, or set unit to "px", '
+                '"deg" or "fraction".'
+            )
         )
-        for a, b in zip(edges, edges[1:])
-    )
-    time_us = np.round(column("time_ms") * 1e3).astype(np.int64)
+        problem = f"has gaze in {unit}, which can't be turned into degrees.\n{cure}"
+    problem = rate_problem(raw.time_us, raw.time_unit) or problem
+    trials = make_trials(path, raw, x, study)
     return Recording(
-        path.name,
-        time_us,
-        column(f"x_{unit}"),
-        column(f"y_{unit}"),
-        column("pupil"),
-        unit,
-        study.screen,
-        trials,
-    )
+        path.name, raw.time_us, x, y, pupil, unit, screen, trials, dict(+raw.skipped),
+        refusal=problem and f"{path.name} {problem}",
+    )  # fmt: skip
+
+
+def _one_eye(file: str, raw: Raw, wanted: str) -> Eye:
+    """The gaze to decode, with NaN where it is lost."""
+    if wanted == "both" and len(raw.eyes) == 2:
+        merger, merged = EyeMerger(), np.empty((3, len(raw.time_us)))
+        for start in range(0, len(raw.time_us), MERGE_SAMPLES):
+            part = slice(start, start + MERGE_SAMPLES)
+            left, right = (Eye(*(values[part] for values in raw.eyes[side])) for side in ("left", "right"))
+            merged[:, part] = merger.merge(raw.time_us[part] / 1e6, left, right)
+        return Eye(*merged)
+    side = wanted if wanted in raw.eyes else next(iter(raw.eyes))
+    if wanted not in (side, "both") and side != "gaze":
+        raise InputError(
+            f'{file} has only the {side} eye, not the {wanted}. Set eye = "both" to take what there is.'
+        )
+    eye = Eye(*(np.require(values, np.float64, "CW") for values in raw.eyes[side]))
+    lost = np.flatnonzero(find_lost(*eye))
+    eye.x[lost] = eye.y[lost] = eye.pupil[lost] = np.nan
+    return eye
