@@ -15,8 +15,8 @@ DEFAULT = Settings()
 class DecodingOptions:
     hop: float = DEFAULT.hop_s
     """Seconds between predictions."""
-    certainty: float = DEFAULT.certainty
-    """The belief that a task must reach to be decided. Lower is quicker, higher is surer."""
+    certainty: float | None = None
+    """The belief that a task must reach to be decided. Lower is quicker, higher is surer. Default: the model's own."""
     carry_belief: Annotated[bool, Parameter(negative="")] = False
     """Keep the belief from one trial to the next, for blocks of one task."""
     max_lost: float = DEFAULT.max_lost_fraction

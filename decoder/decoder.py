@@ -47,7 +47,8 @@ class Decoder:
         self.model, self.settings = model, settings or Settings()
         self._spec = spec = model.spec
         self.window = spec.rolling(screen, self.settings.hop_s)
-        self._belief = Belief(len(model.tasks), window_s=spec.window_s, certainty=self.settings.certainty)
+        certainty = spec.certainty if self.settings.certainty is None else self.settings.certainty
+        self._belief = Belief(len(model.tasks), window_s=spec.window_s, certainty=certainty)
         self._segment = 0
         self._inputs = np.empty((max(1, BATCH_VALUES // math.prod(spec.shape)), *spec.shape), np.float32)
 

@@ -14,18 +14,19 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """How decisions are made.
 
     `certainty` is the belief that a task must reach to be decided: lower is quicker, higher is surer.
+    Without it, the model's own is used.
     `carry_belief` keeps the belief from one trial to the next, for blocks of one task.
     """
 
     hop_s: float = HOP_S
-    certainty: float = CERTAINTY
+    certainty: float | None = None
     carry_belief: bool = False
     max_lost_fraction: float = MAX_LOST_FRACTION
 
     def __post_init__(self) -> None:
         check_seconds("hop", self.hop_s, MIN_HOP_S, MAX_HOP_S)
         for name in ("certainty", "max_lost_fraction"):
-            if not 0 <= getattr(self, name) < 1:
+            if not 0 <= (getattr(self, name) or 0) < 1:
                 raise InputError(f"{name} must be at least 0 and under 1, got {getattr(self, name)}.")
 
 

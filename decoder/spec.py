@@ -9,7 +9,7 @@ from .detector import Detector
 from .geometry import Screen
 from .inputs import Recipe
 from .jit import Singles
-from .settings import MAX_LOST_FRACTION, WINDOW_S
+from .settings import CERTAINTY, MAX_LOST_FRACTION, WINDOW_S
 from .window import RollingWindow, Window
 
 MAX_UNSEEN_S = 0.8
@@ -17,11 +17,15 @@ MAX_UNSEEN_S = 0.8
 
 
 class Spec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """How a model's inputs are made. `min_span_s` lets it answer before the window is full."""
+    """How a model's inputs are made, and its answers used.
+
+    `min_span_s` lets it answer before the window is full. `certainty` is the default of that setting.
+    """
 
     recipe: Recipe
     window_s: float = WINDOW_S
     min_span_s: float | None = None
+    certainty: float = CERTAINTY
     detector: Detector = msgspec.field(default_factory=Detector)
 
     @property

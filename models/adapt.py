@@ -20,9 +20,9 @@ from .model import Model
 UNLABELLED = -1
 STRIDE_S = 0.5
 MAX_WINDOWS = 30_000
-HALF_PERSON_S = 9.0
+HALF_PERSON_S = 6.0
 """With this much gaze, what is learnt of the person counts as much as the population."""
-HALF_TASK_S = 72.0
+HALF_TASK_S = 120.0
 """The same for how the person does one task, which differs less and so needs more."""
 
 

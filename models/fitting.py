@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 from ..decoder.inputs import Recipe
 from ..decoder.jit import Bools, Floats, Ints, Singles
+from ..decoder.settings import CERTAINTY
 from ..decoder.spec import Spec
 
 if TYPE_CHECKING:
@@ -66,3 +67,8 @@ class Fitted(Protocol):
 
     def export(self) -> "onnx.ModelProto":
         """A graph from float32 `inputs`, with a free first axis, to `probabilities`."""
+
+
+def certainty_of(fitted: Fitted) -> float:
+    """The belief that decisions should need. A model that knows its own accuracy sets it to suit."""
+    return float(getattr(fitted, "certainty", CERTAINTY))

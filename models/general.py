@@ -20,8 +20,8 @@ PENALTIES = np.array([(0.05, 1.0), (0.1, 5.0), (0.2, 40.0), (0.8, 8.0)])
 """Candidates: the ridge on every feature, and how much more falls on the many features of steps."""
 TIE = 0.02
 """Candidates whose log loss is within about this of the best are blended: picking one is mostly luck."""
-UNTESTED = np.array([0.2, 10.0]), 0.3
-"""The penalty and temperature to use where the data are too few to test any."""
+UNTESTED = np.array([0.2, 10.0]), 0.3, 0.55
+"""The penalty, temperature and accuracy to assume where the data are too few to test any."""
 TEMPERATURES = np.geomspace(0.02, 1.5, 32)
 INNER_FOLDS = 5
 PULL = 0.2
@@ -76,14 +76,14 @@ def _fit_head(span_s: float, rows: Singles, label: Ints, person: Ints, trial: In
     fold = _inner_folds(label, person, trial)
     parts = [_sum(scores, label, person, fold == k) for k in range(fold.max() + 1)]
     whole = Sums(*(sum(values) for values in zip(*parts, strict=True)))
-    penalty, temperature = _tune(whole, parts, scores, label, fold, balance) if len(parts) > 1 else UNTESTED
+    penalty, temperature, accuracy = _tune(whole, parts, scores, label, fold, balance) if len(parts) > 1 else UNTESTED
 
     means, offsets, across, within = _moments(whole)
     ridge = _ridge(means, *penalty)
     weights, biases = discriminant(means, np.linalg.solve(across + np.diag(ridge), means.T))
     return Head(
         np.array(span_s), centre, scale, temperature * weights, temperature * biases, np.array(limit),
-        np.array(temperature), means, *_factorize(within, ridge), _unlabelled_gain(means @ weights, offsets @ weights),
+        np.array(temperature), np.array(accuracy), means, *_factorize(within, ridge), _unlabelled_gain(means @ weights, offsets @ weights),
     )  # fmt: skip
 
 
@@ -134,8 +134,8 @@ def _ridge(means: Floats, strength: float, on_motion: float) -> Floats:
 
 def _tune(
     whole: Sums, parts: list[Sums], scores: Floats, label: Ints, fold: Ints, balance: Floats
-) -> tuple[Floats, float]:
-    """The penalty and temperature with the least balanced log loss on left-out folds."""
+) -> tuple[Floats, float, float]:
+    """The penalty and temperature with the least balanced log loss on left-out folds, and the accuracy."""
     logits = np.empty((len(PENALTIES), len(label), label.max() + 1))
     for k, part in enumerate(parts):
         means, _, across, _ = _moments(Sums(*(a - b for a, b in zip(whole, part, strict=True))))
@@ -151,7 +151,8 @@ def _tune(
     ]
     losses = -np.log(right + 1e-4) @ (balance[some] / balance[some].sum())
     blend = softmax(-losses.min(axis=0) / TIE)
-    return np.exp(blend @ np.log(PENALTIES)), float(blend @ TEMPERATURES[losses.argmin(axis=0)])
+    accuracy = blend @ (logits.argmax(axis=2) == label) @ balance
+    return np.exp(blend @ np.log(PENALTIES)), float(blend @ TEMPERATURES[losses.argmin(axis=0)]), float(accuracy)
 
 
 def _factorize(covariance: Floats, ridge: Floats) -> tuple[Floats, Floats]:

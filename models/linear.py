@@ -52,13 +52,14 @@ class Head(NamedTuple):
     Apart from `centre` and `scale`, everything is in standardised features.
     """
 
-    span_s: Floats  # a scalar, as are `temperature`, `novelty_limit` and `unlabelled_gain`
+    span_s: Floats  # a scalar, as are `novelty_limit`, `temperature`, `accuracy` and `unlabelled_gain`
     centre: Floats
     scale: Floats
     weights: Floats  # (features, tasks), temperature included
     biases: Floats
     novelty_limit: Floats
     temperature: Floats
+    accuracy: Floats  # balanced, on folds left out of the training data
     means: Floats  # (tasks, features), for the average person
     factors: Floats  # the covariance within a person is factors @ factors.T + diag(variances)
     variances: Floats
@@ -75,6 +76,11 @@ class Linear:
     recipe: General
     heads: tuple[Head, ...]
     own: tuple[tuple[Floats, Floats], ...] | None = None
+
+    @property
+    def certainty(self) -> float:
+        """A decision should be clearly better than the model's average window, yet within its reach."""
+        return round(float(np.clip(self.heads[-1].accuracy + 0.15, 0.6, 0.9)), 2)
 
     def prepare(self, inputs: Singles) -> Singles:
         return np.ascontiguousarray(inputs[:, 0])

@@ -5,7 +5,7 @@ import msgspec
 from ..decoder.settings import WINDOW_S
 from ..models.card import Card
 from ..models.export import export
-from ..models.fitting import FitOptions, Progress, silent
+from ..models.fitting import FitOptions, Progress, certainty_of, silent
 from ..models.kinds import DEFAULT_KIND, find_kind
 from ..models.model import Model
 from .examples import check_trainable as check_trainable
@@ -28,6 +28,6 @@ def train(
     windows = examples.windows
     check_trainable(examples)
     fitted = chosen.fit(windows, FitOptions(seed=seed, epochs=epochs, progress=progress))
-    spec = msgspec.structs.replace(windows.spec, recipe=fitted.recipe)
+    spec = msgspec.structs.replace(windows.spec, recipe=fitted.recipe, certainty=certainty_of(fitted))
     card = Card(kind=kind, tasks=windows.tasks, spec=spec, data=describe(examples))
     return export(fitted, card, windows.inputs[:: max(1, len(windows) // 200)])
