@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .buffers import MAX_GAP_US
+from .buffers import MAX_GAP_US, MIN_INTERVAL_US
 from .clean import MIN_BLINK_US, is_lost
 from .jit import Floats, Records, inline, kernel
 
@@ -55,17 +55,20 @@ def _merge(clocks: Records, axes: Records, time_s: Floats, left: Eye, right: Eye
     for i in range(len(time_s)):
         eyes = LEFT * (not is_lost(left.x[i], left.y[i], left.pupil[i]))
         eyes += RIGHT * (not is_lost(right.x[i], right.y[i], right.pupil[i]))
+        step_s = time_s[i] - clock.seen_s
+        if -MAX_GAP_US <= step_s * 1e6 < MIN_INTERVAL_US:  # a repeat, which must leave no trace
+            merged.x[i], merged.y[i] = (axes[0].merged, axes[1].merged) if eyes else (math.nan, math.nan)
+            merged.pupil[i] = _pupil(left.pupil[i], right.pupil[i], eyes) if eyes else math.nan
+            continue
         if not eyes:
             merged.x[i] = merged.y[i] = merged.pupil[i] = math.nan
             clock.eyes = -abs(clock.eyes)  # negative: as last seen, but lost since
             continue
-        step_s = time_s[i] - clock.seen_s
         if not abs(step_s) * 1e6 <= MAX_GAP_US:
             clock.eyes, clock.lids_until_s, step_s = 0, -math.inf, 0.0
         elif clock.eyes < 0 and step_s * 1e6 >= MIN_BLINK_US:
             clock.lids_until_s = time_s[i] + LID_S
-        step_s, before = max(step_s, 0.0), abs(clock.eyes)
-        learn = 0.0
+        before, learn = abs(clock.eyes), 0.0
         if time_s[i] < clock.lids_until_s:
             before = 0
         elif eyes == BOTH:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
@@ -14,6 +15,7 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+@lru_cache(maxsize=1 << 14)
 def fold(text: str) -> str:
     """What two spellings share if they differ only by case, by spaces, or as 2 does from 2.0."""
     text = "".join(tidy(text).casefold().split())

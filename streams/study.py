@@ -110,10 +110,10 @@ class Study(Section, frozen=True):
         """The study's recordings, sorted."""
         if not self.files:
             raise InputError('The study names no recordings. Add a line such as: files = ["*.asc"]')
-        tables = self._find(re.sub(r"\{\w+\}", "*", self.trials.table)) if self.trials.table else set()
+        tables = self.find(re.sub(r"\{\w+\}", "*", self.trials.table)) if self.trials.table else set()
         found: set[Path] = set()
         for pattern in self.files:
-            if not (paths := self._find(pattern) - tables):
+            if not (paths := self.find(pattern) - tables):
                 raise InputError(
                     f"No file matches {pattern!r} in {Path(self.folder).resolve()}.\n"
                     "Correct `files` in the study file: its patterns start from the folder that it is in."
@@ -121,7 +121,8 @@ class Study(Section, frozen=True):
             found |= paths
         return sorted(path for path in found if other_eye(path) not in found or path < other_eye(path))
 
-    def _find(self, pattern: str) -> set[Path]:
+    def find(self, pattern: str) -> set[Path]:
+        """The data files that a name or a glob pattern stands for."""
         pattern = os.path.expanduser(pattern.replace("\\", "/"))  # noqa: PTH111
         names = glob.glob(pattern, root_dir=self.folder, recursive=True)  # noqa: PTH207 (it skips ._ files)
         paths = {Path(os.path.normpath(Path(self.folder, name))) for name in (pattern, *names)}

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +30,7 @@ UNITS = {"HREF": "head-referenced (HREF) units", "PUPIL": "raw camera units"}
 
 
 def is_asc(start: bytes, path: Path) -> bool:
-    """Whether a file begins like ASC. Bare rows need its flags or suffix, as any table could lack a header."""
+    """Whether a file begins like ASC. Bare rows need its flags or suffix: any table can lack a header."""
     text = start.replace(b"\0", b"").replace(b"\r", b"\n").lstrip(b"\xef\xbb\xbf\xff\xfe\n").decode("latin-1")
     return bool(_LINE.search(text) or (text[:1].isdigit() and ".asc" in path.name.lower()))
 
@@ -122,7 +122,7 @@ class _Reader:
         if self.header.prescaler != 1:
             values[[0, 1, 3, 4]] /= self.header.prescaler
         edges = np.flatnonzero(np.diff(shapes, prepend=0, append=0)).tolist()
-        for start, stop in zip(edges, edges[1:], strict=False):
+        for start, stop in pairwise(edges):
             for at, side in enumerate(self.header.eyes(int(shapes[start]))):
                 for axis, column in enumerate(self._columns(side, self.rows + start)):
                     column += np.ascontiguousarray(values[3 * at + axis, start:stop]).data

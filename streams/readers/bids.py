@@ -20,8 +20,8 @@ from ..study import MICROSECONDS, Study, other_eye
 from . import eyelink
 from .delimited import MISSING, Text, load, read_cells, to_numbers
 from .layouts import check_layout
-from .raw import Message, Period, Raw
-from .table import from_table, numeric_columns
+from .raw import MAX_TIME_US, Message, Period, Raw
+from .table import UNKNOWN_UNIT, from_table, numeric_columns
 from .timing import split_doubled
 from .trial_table import periods, read_rows
 
@@ -193,7 +193,7 @@ def _on_clock(found: list[Period], raw: Raw, physio: Sidecar, events: Sidecar) -
     return [
         period._replace(start_us=start, stop_us=period.stop_us and start + period.stop_us - period.start_us)
         for start, period in moved
-        if abs(start) < 1e18
+        if abs(start) < MAX_TIME_US
     ]
 
 
@@ -213,7 +213,7 @@ def _messages(path: Path, raw: Raw, physio: Sidecar) -> list[Message]:
     return [
         eyelink.message(int(time), text, -1)
         for time, text in zip(times, table["message"], strict=True)
-        if abs(time) < 1e18
+        if abs(time) < MAX_TIME_US
     ]
 
 
@@ -232,7 +232,7 @@ def _with_screen(raw: Raw, given: dict[str, Any]) -> Raw:
 
 def _from_top_left(raw: Raw, origin: str, width: float, height: float) -> Raw:
     if "center" in origin and raw.unit != "deg":
-        centred = raw.unit == "px" or "does not give" in raw.unit
+        centred = raw.unit in ("px", UNKNOWN_UNIT)
         eyes = {side: Eye(eye.x + width / 2, eye.y + height / 2, eye.pupil) for side, eye in raw.eyes.items()}
         return replace(raw, eyes=eyes, unit="px") if centred else raw
     return replace(raw, y_up=True) if "bottom" in origin else raw

@@ -41,10 +41,10 @@ def load(path: Path, skipped: Counter[str]) -> bytes:
     return data
 
 
-def find_header(file: str, data: bytes, fits: Callable[[list[str]], bool]) -> Text:
+def find_header(file: str, data: bytes, fits: Callable[[list[str]], bool], separators: str) -> Text:
     """The first line whose cells `fits` accepts; failing that the likeliest, for an error to show."""
     likeliest, most = Text(file, data, ",", []), 0
-    for number, separator, names in _candidates(data):
+    for number, separator, names in _candidates(data, separators):
         text = Text(file, data, separator, names, number + 1)
         if fits(names):
             return text
@@ -53,10 +53,10 @@ def find_header(file: str, data: bytes, fits: Callable[[list[str]], bool]) -> Te
     return likeliest
 
 
-def _candidates(data: bytes) -> Iterator[tuple[int, str, list[str]]]:
+def _candidates(data: bytes, separators: str) -> Iterator[tuple[int, str, list[str]]]:
     lines = data[:HEAD_BYTES].decode(errors="ignore").split("\n")[:MAX_TITLE_LINES]
     for number, line in enumerate(lines):
-        for separator in "\t;,| ":
+        for separator in separators:
             if 0 < line.count(separator) < MAX_COLUMNS and len(line) < csv.field_size_limit():
                 cells = line.strip() if separator == " " else line
                 names = next(csv.reader([cells], delimiter=separator, skipinitialspace=True))

@@ -11,6 +11,7 @@ import numpy as np
 from ...decoder.clean import find_lost
 from ...decoder.eyes import Eye
 from ...decoder.geometry import Screen
+from ..markers import MAX_LENGTH
 from .raw import Message, Raw
 
 Pair = tuple[float, float]
@@ -21,7 +22,7 @@ _COORDS = re.compile(r"(GAZE|DISPLAY)_COORDS[\s=]+" + r",?\s+".join([r"(-?\d{1,5
 
 def message(time_us: int, text: str, row: int) -> Message:
     """A leading integer is how many milliseconds late the message was sent."""
-    text = text.strip()
+    text = text[:MAX_LENGTH].strip()
     if late := _OFFSET.match(text):
         return Message(time_us - 1000 * int(late[1]), text[late.end() :], row)
     return Message(time_us, text, row)

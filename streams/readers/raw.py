@@ -12,6 +12,9 @@ from ...decoder.geometry import Screen
 from ...decoder.jit import Ints
 from ..study import TimeUnit
 
+MAX_TIME_US = 1e18
+"""Times are 64-bit integers, and sums of two must fit."""
+
 
 class Message(NamedTuple):
     """An EyeLink message or an LSL marker, on the clock of the samples."""

@@ -10,10 +10,10 @@ import numpy as np
 from ...decoder.clean import find_lost
 from ...decoder.errors import InputError
 from ...decoder.eyes import Eye, EyeMerger
+from ..channels import to_screen
 from ..content import blocks
 from ..recording import Recording
 from ..study import Study
-from ..units import to_screen
 from .asc import is_asc, read_asc
 from .bids import is_bids, read_bids
 from .raw import Raw
@@ -64,28 +64,31 @@ def _reader(path: Path) -> Callable[[Path, Study], Raw]:
 
 def assemble(path: Path, raw: Raw, study: Study) -> Recording:
     """Apply the study's eye, screen, trials and labels to what a reader found."""
-    x, y, pupil = _one_eye(path.name, raw, study.eye)
-    screen, y_up = study.screen or raw.screen, raw.y_up or study.columns.y_up
-    x, y = to_screen(x, y, raw.unit, screen, y_up=y_up)
-    unit, problem = "px" if raw.unit == "fraction" and screen else raw.unit, ""
-    if unit == "fraction":
-        problem = "has gaze in fractions of the screen but no screen size.\nAdd [screen] to your study file, or pass --screen."
-    elif unit not in ("px", "deg"):
-        cure = (
-            "Convert it again with gaze coordinates (edf2asc -sg)."
-            if "EyeLink" in raw.format
-            else (
-                'Under [columns] or with --columns, name x and y in degrees or screen pixels, or set unit to "px", '
-                '"deg" or "fraction".'
-            )
-        )
-        problem = f"has gaze in {unit}, which can't be turned into degrees.\n{cure}"
-    problem = rate_problem(raw.time_us, raw.time_unit) or problem
+    screen, eye = study.screen or raw.screen, _one_eye(path.name, raw, study.eye)
+    x, y, pupil = to_screen(eye, raw.unit, screen, y_up=raw.y_up or study.columns.y_up)
+    unit = "px" if raw.unit == "fraction" and screen else raw.unit
+    problem = rate_problem(raw.time_us, raw.time_unit) or _unit_problem(unit, raw.format)
     trials = make_trials(path, raw, x, study)
     return Recording(
         path.name, raw.time_us, x, y, pupil, unit, screen, trials, dict(+raw.skipped),
         refusal=problem and f"{path.name} {problem}",
     )  # fmt: skip
+
+
+def _unit_problem(unit: str, file_format: str) -> str:
+    if unit in ("px", "deg"):
+        return ""
+    if unit == "fraction":
+        return (
+            "has gaze in fractions of the screen but no screen size.\n"
+            "Add [screen] to your study file, or pass --screen."
+        )
+    return f"has gaze in {unit}, which can't be turned into degrees.\n" + (
+        "Convert it again with gaze coordinates (edf2asc -sg)."
+        if file_format == "EyeLink ASC"
+        else "Under [columns] or with --columns, name x and y columns that hold degrees or screen pixels, "
+        'or say what these are: unit = "px", "deg" or "fraction" (of the screen).'
+    )
 
 
 def _one_eye(file: str, raw: Raw, wanted: str) -> Eye:

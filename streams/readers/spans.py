@@ -1,29 +1,21 @@
-"""Where a file's trials begin and end, and what its messages and columns say about each."""
+"""Stretches of samples, and how columns and tables of times mark them out."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ...decoder.errors import InputError
 from ...decoder.jit import Floats, Ints
-from ..patterns import match_pattern
 from ..spelling import fold, spellings, tidy
-from ..study import Study
 from .delimited import MISSING
-from .raw import Message, Period, Raw
+from .raw import Message, Period
 from .timing import locate
 
-MAX_TRIALS, MAX_MESSAGE = 100_000, 1000
-
-_VARIABLE = re.compile(r"(?:(?:!V\s+)?TRIAL_VAR|var)\s+([^\s=]+)[\s=]*(.*)")
-_STARTS = (re.compile(r"(?:.*\s)??TRIALID\b[\s:=]*(.*)"), re.compile(r"start_trial\b\s*(.*)"))
-_STOP = re.compile(r"(?:!V\s+)?TRIAL_RESULT\b|stop_trial\b")
+MAX_RUNS = 100_000
+NEVER_US = 1 << 62
 
 
 @dataclass
@@ -34,174 +26,101 @@ class Span:
     stop: int
     id: str = ""
     variables: dict[str, str] = field(default_factory=dict)
+    label: str | None = None
+
+    def get(self, name: str) -> str:
+        """The id for "trial", else a variable whatever the case of its name. Empty if there is none."""
+        if (key := fold(name)) == "trial":
+            return self.id
+        found = (value for other, value in reversed(self.variables.items()) if fold(other) == key)
+        return next(filter(None, map(cell_text, found)), "")
 
 
-class _Event(NamedTuple):
-    kind: Literal["start", "stop", "variable"]
-    message: Message
-    values: Mapping[str, str]
-
-
-def runs(file: str, column: pl.Series, x: Floats) -> list[tuple[int, str]]:
-    """Where each run of one value starts, and the value: tidy, in one spelling, and empty for none."""
-    starts = column.ne_missing(column.shift()).scatter(0, True).arg_true()
-    if len(starts) > 2 * MAX_TRIALS:
-        raise InputError(
-            f"{file}: column {column.name!r} changes {len(starts):,} times, so it marks no trials or labels. "
-            f"The limit is {MAX_TRIALS:,} trials in a file."
-        )
-    values = [_text(value) for value in column.gather(starts).cast(pl.String)]
-    same, edges = spellings(values), [*starts, len(column)]
-    values = [same[value] for value in values]
-    only_first_rows = all(
-        stop - start == 1 for (start, stop), value in zip(pairwise(edges), values, strict=True) if value
-    )
-    found: list[tuple[int, str]] = []
-    for at, value in enumerate(values):
-        if not value and 0 < at:  # noqa: SIM102
-            # Some write a value only on a trial's first row, and some leave it off the rows of a blink.
-            if only_first_rows or (
-                values[at + 1 : at + 2] == [values[at - 1]] and np.isnan(x[edges[at] : edges[at + 1]]).all()
-            ):
-                continue
-        if not found or value != found[-1][1]:
-            found.append((edges[at], value))
-    return found
-
-
-def _text(cell: str | None) -> str:
+def cell_text(cell: str | None) -> str:
     return "" if cell is None or (text := tidy(cell)) in MISSING else text
 
 
-def cut(spans: Sequence[Span], changes: Sequence[tuple[int, str]]) -> Iterator[tuple[Span, str]]:
-    """Cut spans wherever a column's run ends. Yield each piece with the column's value in it."""
-    starts = [start for start, _ in changes]
+def runs(file: str, column: pl.Series, x: Floats) -> list[Span]:
+    """The runs of one value in a column, with the value as id: in one spelling, and empty for none."""
+    starts = column.ne_missing(column.shift()).scatter(0, True).arg_true()
+    if len(starts) > MAX_RUNS:
+        raise InputError(
+            f"{file}: column {column.name!r} changes {len(starts):,} times, and the limit for trials and "
+            f"labels is {MAX_RUNS:,}. Name another column in the study file."
+        )
+    values = [cell_text(cell) for cell in column.gather(starts).cast(pl.String)]
+    same, found = spellings(values), list[Span]()
+    for (start, stop), value in zip(pairwise([*starts, len(column)]), values, strict=True):
+        resumes = len(found) > 1 and found[-2].id == same[value] and not found[-1].id
+        if resumes and np.isnan(x[found[-1].start : start]).all():
+            found.pop()  # some leave a blink's rows empty
+        if found and found[-1].id == same[value]:
+            found[-1].stop = stop
+        else:
+            found.append(Span(start, stop, same[value]))
+    return found
+
+
+def is_sparse(found: Sequence[Span]) -> bool:
+    """Whether a column has its values only on the row where they start to hold."""
+    return all(run.stop - run.start == 1 for run in found if run.id)
+
+
+def fill_down(found: list[Span]) -> list[Span]:
+    if not is_sparse(found):
+        return found
+    return tile([Span(run.start, found[-1].stop, run.id) for run in found if run.id], found[-1].stop)
+
+
+def cut(spans: Sequence[Span], found: Sequence[Span]) -> Iterator[list[tuple[Span, str]]]:
+    """For each span, its pieces within each run of a column, with the column's value."""
+    starts = [run.start for run in found]
     firsts = np.searchsorted(starts, [span.start for span in spans], "right") - 1
     lasts = np.searchsorted(starts, [span.stop for span in spans])
     for span, first, last in zip(spans, firsts, lasts, strict=True):
-        edges = [span.start, *starts[first + 1 : last], span.stop]
-        for (start, stop), (_, value) in zip(pairwise(edges), changes[first:last], strict=True):
-            yield Span(start, stop, span.id, dict(span.variables)), value
+        yield [
+            (
+                Span(max(span.start, run.start), min(span.stop, run.stop), span.id, dict(span.variables)),
+                run.id,
+            )
+            for run in found[first:last]
+        ]
 
 
 def tile(spans: Sequence[Span], samples: int) -> list[Span]:
     """Cover all samples. A trial ends where the next begins, and one with no samples is left out."""
     ordered = sorted((span for span in spans if span.stop > span.start), key=lambda span: span.start)
     tiled, done = [], 0
-    for span, limit in zip(ordered, [*(span.start for span in ordered[1:]), samples], strict=False):
-        if span.start < (stop := min(span.stop, limit)):
-            tiled += [Span(done, span.start)] * (done < span.start) + [
-                Span(span.start, stop, span.id, span.variables)
-            ]
+    for span, following in pairwise([*ordered, Span(samples, samples)]):
+        if span.start < (stop := min(span.stop, following.start)):
+            if done < span.start:
+                tiled.append(Span(done, span.start))
+            tiled.append(Span(span.start, stop, span.id, span.variables))
             done = stop
-    return tiled + [Span(done, samples)] * (done < samples)
+    return [*tiled, Span(done, samples)] if done < samples else tiled
 
 
 def from_periods(periods: Sequence[Period], time_us: Ints) -> list[Span]:
     starts = locate(time_us, [Message(period.start_us, "") for period in periods])
-    stops = locate(
-        time_us, [Message(1 << 62 if period.stop_us is None else period.stop_us, "") for period in periods]
-    )
+    stops = locate(time_us, [Message(NEVER_US if p.stop_us is None else p.stop_us, "") for p in periods])
     return [
         Span(start, stop, period.id, dict(period.variables))
         for period, start, stop in zip(periods, starts, stops, strict=True)
     ]
 
 
-def from_messages(raw: Raw, study: Study) -> tuple[list[Span], dict[str, str]]:
-    """Trials as the messages mark them, or else the recording blocks; and what is said before any.
-
-    Variables go with trials by their order in the file, so a trial that has no samples takes its own along.
-    """
-    events = _events(raw, study)
-    places = locate(raw.time_us, [event.message for event in events])
-    owners = [at for at, event in enumerate(events) if event.kind == "start"]
-    if not owners:
-        return [], {name: value for event in events for name, value in event.values.items()}
-    # Most programs write a trial's variables during or after it. One that is first written before any trial
-    # is written ahead of its trial, where no trial is open. If it is written seldom, it holds until changed.
-    before = {name: value for event in events[: owners[0]] for name, value in event.values.items()}
-    counts = Counter(name for event in events for name in event.values)
-    in_last = {name for event in events[owners[-1] :] for name in event.values}
-    standing = {name: value for name, value in before.items() if counts[name] <= max(1, len(owners) / 2)}
-    spans, ahead = [], before
-    for number, (first, last) in enumerate(pairwise([*owners, len(events)]), 1):
-        values = dict(events[first].values)
-        span = Span(
-            places[first], len(raw.time_us), values.pop("trial", "") or str(number), standing | ahead | values
-        )
-        stop = next((at for at in range(first, last) if events[at].kind == "stop"), None)
-        ahead = {}
-        for at in range(first + 1, last):
-            for name, value in events[at].values.items():
-                leads = name in before and (name not in in_last if stop is None else at > stop)
-                (ahead if leads else span.variables)[name] = value
-        standing |= {name: value for name, value in ahead.items() if name in standing}
-        ends = [places[at] for at in (stop, last) if at is not None and at < len(events)]
-        span.stop = min(ends, default=span.stop)
-        spans.append(span)
-    return spans, {}
-
-
-def _events(raw: Raw, study: Study) -> list[_Event]:
-    settings, events = study.trials, list[_Event]()
-    starts: list[list[int]] = [[] for _ in _STARTS]
-    for message in raw.messages:
-        text = message.text[:MAX_MESSAGE]
-        if settings.start and (values := match_pattern(settings.start, text)) is not None:
-            events.append(_Event("start", message, values))
-        elif variable := _VARIABLE.match(text):
-            events.append(_Event("variable", message, {variable[1]: variable[2]}))
-        elif _STOP.match(text):
-            events.append(_Event("stop", message, {}))
-        elif not settings.start and ("TRIALID" in text or "start_trial" in text):
-            for pattern, found in zip(_STARTS, starts, strict=True):
-                if start := pattern.match(text):
-                    found.append(len(events))
-                    word = start[1].split()[:1]
-                    events.append(
-                        _Event(
-                            "start",
-                            message,
-                            {"trial": word[0] if re.search(r"^\S*\d", start[1]) else start[1]},
-                        )
-                    )
-        events += [
-            _Event("variable", message, values)
-            for pattern in settings.variables
-            if (values := match_pattern(pattern, text))
-        ]
-    if all(starts):  # a program that writes both means one trial
-        doubles = set(starts[1])
-        events = [event for at, event in enumerate(events) if at not in doubles]
-    if settings.start or any(starts):
-        return events
-    if len(raw.blocks) > 1:
-        blocks = [
-            _Event("start", Message(int(raw.time_us[row]), "", row), {})
-            for row in raw.blocks
-            if row < len(raw.time_us)
-        ]
-        return sorted([*events, *blocks], key=lambda event: event.message.row)
-    label = fold(study.label or "")
-    changes = [
-        event._replace(kind="start") if label in map(fold, event.values) else event for event in events
-    ]
-    return changes if sum(event.kind == "start" for event in changes) > 1 else events
-
-
 def add_constants(spans: Sequence[Span], columns: Mapping[str, pl.Series]) -> None:
     """Make a variable of each column that keeps one value through most spans. Empty cells don't count."""
-    bounds = np.array([(span.start, span.stop) for span in spans])
+    bounds = np.array([(span.start, span.stop) for span in spans]).T
     for name, column in columns.items():
-        first, last = bounds.T
+        first, last = bounds
         if column.has_nulls():
-            first, last = np.searchsorted(column.is_not_null().arg_true().to_numpy(), bounds.T)
+            first, last = np.searchsorted(column.is_not_null().arg_true().to_numpy(), bounds)
             column = column.drop_nulls()
         changes = column.ne_missing(column.shift()).arg_true().to_numpy()
         steady = np.searchsorted(changes, first, "right") >= np.searchsorted(changes, last)
         if steady.mean() >= 0.5:
             chosen = np.flatnonzero(steady & (last > first))
             for at, cell in zip(chosen, column.gather(first[chosen]).cast(pl.String), strict=True):
-                if value := _text(cell):
+                if value := cell_text(cell):
                     spans[at].variables.setdefault(name, value)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -72,7 +73,7 @@ def locate(time_us: Ints, messages: Sequence[Message]) -> list[int]:
     if not len(restarts):
         return list(np.searchsorted(np.maximum.accumulate(time_us) if len(back) else time_us, times).tolist())
     edges = [0, *restarts.tolist(), len(time_us)]
-    runs = [np.maximum.accumulate(time_us[start:stop]) for start, stop in zip(edges, edges[1:], strict=False)]
+    runs = [np.maximum.accumulate(time_us[start:stop]) for start, stop in pairwise(edges)]
     ends = np.maximum.accumulate([run[-1] for run in runs])
     found = []
     for time, _, row in messages:
