@@ -10,7 +10,7 @@ DISCOUNT = 0.5
 """What older evidence is worth: one person's windows err in the same way, so they are not independent."""
 SLACK = 0.3
 """A decision stands until the belief has fallen this part of the way from the certainty to chance."""
-KEEP_LEAD, REGAIN_LEAD = 0.5, 0.65
+KEEP_LEAD, REGAIN_LEAD = 0.55, 0.7
 """A decision also needs this share of the lead, in log odds, that its task had lately. A task that is
 losing its lead has probably ended, and is given up seconds before another overtakes it."""
 LEAD_MEMORY_US = 20e6
@@ -41,7 +41,9 @@ class Belief:
         """Take the window that ends at `end_us`. None stands for one that says nothing."""
         while self._history and self._history[0][0] <= end_us - self._window_us:
             self._prior = self._fade(self._history.popleft()[1])
-        joint = [prior * (p + 1e-6) for prior, p in zip(self._prior, probabilities or self._flat, strict=True)]
+        joint = [
+            prior * (p + 1e-6) for prior, p in zip(self._prior, probabilities or self._flat, strict=True)
+        ]
         total = sum(joint)
         self.values = [value / total for value in joint]
         self._history.append((end_us, self.values))
@@ -50,7 +52,9 @@ class Belief:
     def _decide(self, end_us: int) -> int | None:
         second, best = sorted(self.values)[-2:]
         leader, lead = self.values.index(best), math.log(best / second)
-        lately = self._best_lead * math.exp((self._end_us - end_us) / LEAD_MEMORY_US) * (leader == self._leader)
+        lately = (
+            self._best_lead * math.exp((self._end_us - end_us) / LEAD_MEMORY_US) * (leader == self._leader)
+        )
         self._leader, self._best_lead, self._end_us = leader, max(lead, lately), end_us
         bar, share = (self._floor, KEEP_LEAD) if leader == self.decision else (self._certainty, REGAIN_LEAD)
         return leader if best >= bar and lead >= share * lately else None

@@ -24,7 +24,10 @@ UNTESTED = np.array([0.2, 10.0]), 0.3, 0.55
 """The penalty, temperature and accuracy to assume where the data are too few to test any."""
 TEMPERATURES = np.geomspace(0.02, 1.5, 32)
 INNER_FOLDS = 5
+MORE_DATA = 1.15
+"""The folds are fitted to four fifths of the data, so the temperature they find is too cautious."""
 PULL = 0.2
+"""Draws people's offsets towards zero, which also settles studies where each person did one task."""
 FACTORS = 40
 MIN_SD = 0.005
 NOVELTY_QUANTILE = 0.9
@@ -76,7 +79,9 @@ def _fit_head(span_s: float, rows: Singles, label: Ints, person: Ints, trial: In
     fold = _inner_folds(label, person, trial)
     parts = [_sum(scores, label, person, fold == k) for k in range(fold.max() + 1)]
     whole = Sums(*(sum(values) for values in zip(*parts, strict=True)))
-    penalty, temperature, accuracy = _tune(whole, parts, scores, label, fold, balance) if len(parts) > 1 else UNTESTED
+    penalty, temperature, accuracy = (
+        _tune(whole, parts, scores, label, fold, balance) if len(parts) > 1 else UNTESTED
+    )
 
     means, offsets, across, within = _moments(whole)
     ridge = _ridge(means, *penalty)
@@ -112,7 +117,6 @@ def _moments(sums: Sums) -> tuple[Floats, Floats, Floats, Floats]:
     """Task means and people's offsets, then the covariance round the means without and with the offsets."""
     counts, by_task, by_person = sums.counts, sums.totals.sum(axis=0), sums.totals.sum(axis=1)
     of_task, of_person = counts.sum(axis=0), counts.sum(axis=1)
-    # Offsets are drawn a little towards zero, which also settles studies where each person did one task.
     pull = 1 / (of_person + PULL * of_person.mean())
     means = np.linalg.solve(
         np.diag(of_task) - (counts.T * pull) @ counts, by_task - (counts.T * pull) @ by_person
@@ -152,7 +156,8 @@ def _tune(
     losses = -np.log(right + 1e-4) @ (balance[some] / balance[some].sum())
     blend = softmax(-losses.min(axis=0) / TIE)
     accuracy = blend @ (logits.argmax(axis=2) == label) @ balance
-    return np.exp(blend @ np.log(PENALTIES)), float(blend @ TEMPERATURES[losses.argmin(axis=0)]), float(accuracy)
+    temperature = MORE_DATA * blend @ TEMPERATURES[losses.argmin(axis=0)]
+    return np.exp(blend @ np.log(PENALTIES)), float(temperature), float(accuracy)
 
 
 def _factorize(covariance: Floats, ridge: Floats) -> tuple[Floats, Floats]:

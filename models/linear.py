@@ -80,7 +80,7 @@ class Linear:
     @property
     def certainty(self) -> float:
         """A decision should be clearly better than the model's average window, yet within its reach."""
-        return round(float(np.clip(self.heads[-1].accuracy + 0.15, 0.6, 0.9)), 2)
+        return round(float(np.clip(self.heads[-1].accuracy + 0.15, 0.6, 0.93)), 2)
 
     def prepare(self, inputs: Singles) -> Singles:
         return np.ascontiguousarray(inputs[:, 0])
