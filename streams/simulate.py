@@ -15,8 +15,6 @@ from .output import write_table
 from .recording import Floats, Recording, Trial
 
 SCREEN = Screen(size_px=(1024, 768), size_deg=(28.0, 21.0))
-PAUSE_S = 1.0
-"""Between trials, when nothing is recorded."""
 EYELID_S = 0.04
 """How long the lid drags the gaze before and after a blink's loss."""
 
@@ -52,6 +50,7 @@ def simulate_recording(
     *,
     seed: int = 0,
     trial_s: float = 8.0,
+    pause_s: float = 1.0,
     rate_hz: float = 1000.0,
     participant: str = "S01",
 ) -> Recording:
@@ -73,7 +72,7 @@ def simulate_recording(
         (size / 2 + distance * np.tan(np.radians(deg))).round(1)
         for deg, size, distance in zip((x_deg, y_deg), SCREEN.size_px, SCREEN.distance_px, strict=True)
     )
-    starts_s = np.arange(len(tasks)) * (trial_s + PAUSE_S)
+    starts_s = np.arange(len(tasks)) * (trial_s + pause_s)
     return Recording(
         name=participant,
         time_us=np.rint(np.add.outer(starts_s, time_s).ravel() * 1e6).astype(np.int64),
