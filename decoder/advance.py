@@ -6,7 +6,7 @@ from typing import Any
 from .buffers import BLINK, FINAL_AFTER_US, FIXATION, MAX_GAP_US, MIN_INTERVAL_US, PSO
 from .clean import is_lost, measure_period, missing_before, store, to_degrees
 from .detector import classify
-from .jit import Floats, Records, inline, kernel
+from .jit import Floats, Records, inline, kernel, step
 from .summarize import close_event, summarize
 
 DONE, HOP, JUMP = range(3)
@@ -104,7 +104,7 @@ def locate(
     )  # fmt: skip
 
 
-@kernel
+@step
 def _forget(state: Any, settings: Any, samples: Records, events: Records, frames: Records) -> None:
     """Move the `oldest` cursors up to the window's start."""
     end_us = samples[state.stored - 1].time_us + state.period_us
@@ -117,7 +117,7 @@ def _forget(state: Any, settings: Any, samples: Records, events: Records, frames
         state.oldest_frame += 1
 
 
-@kernel
+@step
 def _compact(state: Any, settings: Any, samples: Records, events: Records, frames: Records) -> None:
     """Slide what is still needed to the front of the buffers, so that a window is always one slice."""
     _forget(state, settings, samples, events, frames)

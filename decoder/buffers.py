@@ -14,6 +14,8 @@ MAX_GAP_US = 500_000
 FINAL_AFTER_US = 80_000
 """A sample's kind may be revised until it is this old."""
 FRAME_RATE_HZ = 30
+INTERVALS = 32
+"""How many of the latest intervals between samples the period is measured from."""
 
 SAMPLE = np.dtype(
     [
@@ -54,7 +56,7 @@ STATE = np.dtype(
         ("dropped", "i8"),  # repeats and short steps back, in all segments
         ("seen_us", "i8"),  # the last sample that was not lost
         ("period_us", "f8"),
-        ("intervals_us", "f8", 32),
+        ("intervals_us", "f8", INTERVALS),
         ("next_hop_us", "i8"),
         # Cursors into the samples, each at or behind the one above.
         ("stored", "i8"),
@@ -63,6 +65,8 @@ STATE = np.dtype(
         ("final", "i8"),
         ("oldest", "i8"),
         # The detector.
+        ("tuned_period_us", "f8"),
+        ("reach", "i8"),  # samples to each side that a velocity is taken over, at that period
         ("phase", "u1"),
         ("phase_us", "i8"),  # when the saccade or the loss ended
         ("moving_us", "i8"),  # when the eye last moved fast

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .buffers import FIXATION, MIN_INTERVAL_US
-from .jit import Bools, Floats, Records, inline, kernel
+from .buffers import FIXATION, INTERVALS, MIN_INTERVAL_US
+from .jit import Bools, Floats, Records, inline, kernel, step
 
 MIN_BLINK_US, MIN_MOVING_BLINK_US = 40_000, 12_000
 """A shorter loss, or a single lost sample, is a dropout: it is bridged and ends no event.
@@ -38,12 +38,12 @@ def to_degrees(position_px: float, size_px: float, distance_px: float) -> float:
 def measure_period(state: Any, interval_us: int) -> None:
     """Follow the sampling period: the mean of the recent intervals that are near their median."""
     seen = state.received
-    state.intervals_us[(seen - 1) % len(state.intervals_us)] = interval_us
+    state.intervals_us[(seen - 1) % INTERVALS] = interval_us
     if seen % 512 == 0 or (seen <= 256 and seen & (seen - 1) == 0) or seen == 3:
-        state.period_us = _typical(state.intervals_us[: min(seen, len(state.intervals_us))])
+        state.period_us = _typical(state.intervals_us[: min(seen, INTERVALS)])
 
 
-@kernel
+@step
 def _typical(intervals_us: Floats) -> float:
     median = 0.0
     for median in intervals_us:
@@ -90,7 +90,7 @@ def store(state: Any, samples: Records, time_us: int, x_deg: float, y_deg: float
     state.cleaned = state.stored
 
 
-@kernel
+@step
 def _bridge(samples: Records, first: int, last: int) -> None:
     before, after = samples[first], samples[last]
     for i in range(first + 1, last):

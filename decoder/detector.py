@@ -8,9 +8,10 @@ import math
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from .buffers import BLINK, FIXATION, PSO, SACCADE
-from .jit import Records, inline, kernel
+from .jit import Records, inline, step
 
 
 class Detector(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -45,7 +46,10 @@ SLOW_PERIOD_US = 9_000
 @inline
 def classify(state: Any, settings: Any, samples: Records) -> None:
     """Give a kind to every cleaned sample whose velocity can be known by now."""
-    reach = round(settings.smoothing_us / state.period_us) if 0 < state.period_us < SLOW_PERIOD_US else 0
+    if state.tuned_period_us != state.period_us:
+        state.tuned_period_us = state.period_us
+        state.reach = round(settings.smoothing_us / state.period_us) * (state.period_us < SLOW_PERIOD_US)
+    reach = state.reach
     while state.classified + reach < state.cleaned:
         i = state.classified
         state.classified += 1
@@ -75,12 +79,15 @@ def _velocity(samples: Records, i: int, reach: int) -> tuple[float, float]:
     """The least-squares slope round sample `i`; for slow trackers, the step that led to it."""
     if i < max(reach, 1):
         return math.nan, math.nan
-    dx = dy = dt_us = 0.0
+    dx, dy, dt_us = np.float32(0), np.float32(0), 0
     for k in range(min(reach, 1), reach + 1):
         weight = max(k, 1)
-        before, after = samples[i - weight], samples[i + k]
-        dx += weight * (after.x_deg - before.x_deg)
-        dy += weight * (after.y_deg - before.y_deg)
+        before, after = (
+            samples[np.uint64(i - weight)],
+            samples[np.uint64(i + k)],
+        )  # unsigned indices are quicker
+        dx += np.float32(weight) * (after.x_deg - before.x_deg)
+        dy += np.float32(weight) * (after.y_deg - before.y_deg)
         dt_us += weight * (after.time_us - before.time_us)
     per_second = 1e6 / dt_us
     return dx * per_second, dy * per_second
@@ -90,12 +97,14 @@ def _velocity(samples: Records, i: int, reach: int) -> tuple[float, float]:
 def _follow_noise(state: Any, speed: float) -> None:
     """Track the median speed, which saccades are too brief to move: quickly at first, then slowly."""
     state.noise_samples += 1
-    step = 1 + max(2 / (state.noise_samples + 8), state.period_us / NOISE_MEMORY_US)
+    pace = state.period_us * (1 / NOISE_MEMORY_US)
+    if pace * (state.noise_samples + 8) < 2:
+        pace = 2 / (state.noise_samples + 8)
     noise = max(state.noise_deg_s, 0.5) if state.noise_samples > 1 else 10.0
-    state.noise_deg_s = noise * step if speed > noise else noise / step
+    state.noise_deg_s = noise * (1 + math.copysign(pace, speed - noise))
 
 
-@kernel
+@step
 def _launch(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: float) -> None:
     """Start a saccade at sample `i`, and reach back to where the eye left its rest."""
     resting = settings.onset_deg_s + settings.onset_noise * state.noise_deg_s
@@ -112,7 +121,7 @@ def _launch(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: 
     state.peak_vx, state.peak_vy, state.peak_deg_s = vx, vy, samples[i].speed_deg_s
 
 
-@kernel
+@step
 def _fly(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: float) -> None:
     """A saccade lasts while the eye keeps going its way. One too brief or small was noise."""
     sample = samples[i]
@@ -131,7 +140,7 @@ def _fly(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: flo
         _settle(state, settings, samples, i, vx, vy)
 
 
-@kernel
+@step
 def _settle(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: float) -> None:
     """The wobble after a saccade runs to its last fast swing, unless the saccade had only faltered."""
     sample = samples[i]
@@ -167,7 +176,7 @@ def _onward(state: Any, vx: float, vy: float) -> float:
     return float((vx * state.peak_vx + vy * state.peak_vy) / state.peak_deg_s)
 
 
-@kernel
+@step
 def _lose(state: Any, settings: Any, samples: Records, i: int) -> None:
     """Mark a lost sample. At a blink's start, take back the margin and any saccade that touches it."""
     samples[i].kind = BLINK
@@ -181,7 +190,7 @@ def _lose(state: Any, settings: Any, samples: Records, i: int) -> None:
     state.phase, state.phase_us, state.moving_us = BLINK, samples[i].time_us, samples[i].time_us
 
 
-@kernel
+@step
 def _recover(state: Any, settings: Any, samples: Records, i: int) -> None:
     """After a loss the blink goes on for a margin, and for as long as the opening lid moves the trace."""
     sample = samples[i]

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .buffers import BLINK, FINAL_AFTER_US, FRAME_RATE_HZ, LOST, SACCADE
-from .jit import Records, inline, kernel
+from .jit import Records, inline, step
 
 MAX_BLINK_US = 1_000_000
 """A longer loss is a look away or lost tracking."""
@@ -32,7 +32,7 @@ def _extend_event(state: Any, samples: Records, events: Records, i: int) -> None
     state.event_samples += 1
 
 
-@kernel
+@step
 def _next_event(state: Any, samples: Records, events: Records, i: int) -> None:
     sample = samples[i]
     if state.event_samples:
@@ -48,7 +48,7 @@ def _next_event(state: Any, samples: Records, events: Records, i: int) -> None:
     event.x_deg = event.y_deg = event.peak_speed_deg_s = 0.0
 
 
-@kernel
+@step
 def close_event(state: Any, last: Any, events: Records, offset_us: int) -> None:
     """Finish the open event, whose last sample is `last`."""
     event = events[state.events]

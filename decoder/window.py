@@ -16,6 +16,8 @@ from .geometry import Screen
 from .jit import Floats, Records
 from .settings import HOP_S, MAX_HOP_S, MAX_WINDOW_S, MIN_HOP_S, MIN_WINDOW_S, WINDOW_S, check_seconds
 
+CHUNK = 8192
+"""Samples copied at a time: few enough to stay in the processor's cache."""
 SETTINGS = np.dtype(
     [("window_us", "i8"), ("hop_us", "i8")]
     + [(name, "f8") for name in ("width_px", "height_px", "distance_x_px", "distance_y_px")]
@@ -103,14 +105,14 @@ class RollingWindow:
         self, time_s: ArrayLike, x: ArrayLike, y: ArrayLike, pupil: ArrayLike | None = None
     ) -> Iterator[Window]:
         """Take samples and yield the windows that they complete. Iterate to the end."""
-        chunk = as_chunk(time_s, x, y, pupil)
-        taken = 0
-        while taken < chunk.shape[1]:
-            taken, reason = advance(*self._arrays, chunk, taken)
-            if reason == HOP:
-                yield self._window(on_hop=True)
-            elif reason == JUMP:
-                yield from self.finish()
+        for chunk in as_chunks(time_s, x, y, pupil):
+            taken = 0
+            while taken < chunk.shape[1]:
+                taken, reason = advance(*self._arrays, chunk, taken)
+                if reason == HOP:
+                    yield self._window(on_hop=True)
+                elif reason == JUMP:
+                    yield from self.finish()
 
     def finish(self) -> Iterator[Window]:
         """End the segment. Yields the window at its last sample, unless a hop fell there."""
@@ -140,14 +142,22 @@ class RollingWindow:
         )  # fmt: skip
 
 
-def as_chunk(time_s: ArrayLike, x: ArrayLike, y: ArrayLike, pupil: ArrayLike | None) -> Floats:
-    """One array of one type, so that the kernel is compiled once whatever the caller holds."""
+def as_chunks(time_s: ArrayLike, x: ArrayLike, y: ArrayLike, pupil: ArrayLike | None) -> Iterator[Floats]:
+    """Copies of one type, so that the kernel is compiled once whatever the caller holds."""
     try:
-        if pupil is None:
-            pupil = np.full(np.shape(time_s), np.nan)
-        chunk = np.array((time_s, x, y, pupil), np.float64)
-    except (TypeError, ValueError):
-        raise InputError("time_s, x, y and pupil must be numbers, or equally long rows of numbers.") from None
-    if chunk.ndim > 2:
-        raise InputError(f"time_s, x, y and pupil must have one dimension, got shape {chunk.shape[1:]}.")
-    return chunk.reshape(4, -1)
+        rows = [
+            np.asarray(row, np.float64)
+            for row in ((time_s, x, y) if pupil is None else (time_s, x, y, pupil))
+        ]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"time_s, x, y and pupil must be numbers: {error}") from None
+    shapes = [row.shape for row in rows]
+    if rows[0].ndim > 1 or shapes.count(shapes[0]) < len(rows):
+        raise InputError(f"time_s, x, y and pupil must be equally long and flat, got shapes {shapes}.")
+    count = rows[0].size
+    for start in range(0, count, CHUNK):
+        chunk = np.empty((4, min(CHUNK, count - start)))
+        chunk[3] = np.nan
+        for i, row in enumerate(rows):
+            chunk[i] = row[start : start + CHUNK] if count > CHUNK else row
+        yield chunk

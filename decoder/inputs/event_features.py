@@ -5,11 +5,10 @@ event crosses a limit, and each has a value however few events there are.
 """
 
 import math
-
-import numpy as np
+from typing import Any
 
 from ..buffers import BLINK, FIXATION, PSO, SACCADE
-from ..jit import Records, Singles, inline, kernel
+from ..jit import Records, Singles, clear, inline, step
 
 DURATIONS_MS = (60.0, 120.0, 180.0, 260.0, 400.0, 700.0)
 AMPLITUDES_DEG = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
@@ -17,10 +16,10 @@ RETURN_RADII_DEG = (0.7, 1.5, 3.0)
 EVENT_COUNT = 45
 
 
-@kernel
+@step
 def event_features(events: Records, start_us: int, seen_s: float, out: Singles) -> None:
     """Write `EVENT_COUNT` features of the events that began after `start_us`."""
-    out[:] = 0
+    clear(out)
     first = 0
     while first < len(events) and events[first].onset_us <= start_us:
         first += 1
@@ -32,13 +31,13 @@ def event_features(events: Records, start_us: int, seen_s: float, out: Singles) 
 
 
 @inline
-def _amplitude_deg(event: np.void) -> float:
-    return math.sqrt(event["dx_deg"] ** 2 + event["dy_deg"] ** 2) + 1e-3
+def _amplitude_deg(event: Any) -> float:
+    return math.sqrt(event.dx_deg * event.dx_deg + event.dy_deg * event.dy_deg) + 1e-3
 
 
 @inline
-def _duration_ms(event: np.void) -> float:
-    return float(event["offset_us"] - event["onset_us"]) / 1e3
+def _duration_ms(event: Any) -> float:
+    return float(event.offset_us - event.onset_us) / 1e3
 
 
 @inline
@@ -47,7 +46,7 @@ def _near(value: float, centre: float, sharpness: int) -> float:
     return (2 * value * centre / (value * value + centre * centre)) ** sharpness
 
 
-@kernel
+@step
 def _rates(events: Records, seen_s: float, out: Singles) -> None:
     """How often fixations of each length, saccades of each size and blinks occur."""
     for event in events:
@@ -63,7 +62,7 @@ def _rates(events: Records, seen_s: float, out: Singles) -> None:
         out[i] = math.sqrt(out[i] / seen_s)
 
 
-@kernel
+@step
 def _saccades(events: Records, out: Singles) -> None:
     """Directions of small and of large saccades, and how fast and long saccades are for their size."""
     count = 2
@@ -83,7 +82,7 @@ def _saccades(events: Records, out: Singles) -> None:
         out[i] /= count
 
 
-@kernel
+@step
 def _sequences(events: Records, out: Singles) -> None:
     """How each saccade turns from the last, and how both go with the fixation between them."""
     count = 3
@@ -114,25 +113,29 @@ def _sequences(events: Records, out: Singles) -> None:
         out[i] /= count
 
 
-@kernel
+@step
 def _returns(events: Records, out: Singles) -> None:
     """How often a fixation lands near an earlier one other than the last, and how close it comes."""
-    x, y = np.empty(len(events)), np.empty(len(events))
     count = 0
-    for event in events:
+    for index, event in enumerate(events):
         if event.kind != FIXATION:
             continue
-        x[count], y[count] = event.x_deg, event.y_deg
         if count >= 2:
-            nearest = 1e4  # like `step`, a squared distance
-            for earlier in range(max(0, count - 40), count - 1):
-                nearest = min(nearest, (x[count] - x[earlier]) ** 2 + (y[count] - y[earlier]) ** 2)
-            step = (x[count] - x[count - 1]) ** 2 + (y[count] - y[count - 1]) ** 2
+            nearest, jump = 1e4, -1.0  # squared distances
+            for earlier in range(index - 1, max(index - 120, -1), -1):
+                if events[earlier].kind == FIXATION:
+                    square = (event.x_deg - events[earlier].x_deg) ** 2 + (
+                        event.y_deg - events[earlier].y_deg
+                    ) ** 2
+                    if jump < 0:
+                        jump = square
+                    else:
+                        nearest = min(nearest, square)
             for i, radius in enumerate(RETURN_RADII_DEG):
                 close = 1 / (1 + (nearest / radius**2) ** 2)
                 out[i] += close
-                out[3 + i] += close * step / (step + 4)
-            out[6] += math.log(min(nearest, step) / 4 + 0.02)
+                out[3 + i] += close * jump / (jump + 4)
+            out[6] += math.log(min(nearest, jump) / 4 + 0.02)
             out[7] += math.log(nearest / 4 + 0.02)
         count += 1
     for i in range(len(out)):

@@ -9,7 +9,7 @@ from ..buffers import BLINK
 from ..jit import Records, Singles, kernel
 from ..window import Window
 from .event_features import EVENT_COUNT, event_features
-from .trace_features import LAYOUT_COUNT, MOTION_COUNT, trace_features
+from .trace_features import LAYOUT_COUNT, MOTION_COUNT, ROOM_ROWS, trace_features
 
 MIN_SPAN_S = 2.0
 CUTS_S = (MIN_SPAN_S, 3.5)
@@ -55,7 +55,10 @@ class GeneralCuts(msgspec.Struct, frozen=True, tag="general-cuts"):
 
 @kernel
 def _describe(events: Records, frames: Records, start_us: int, span_s: float, out: Singles) -> None:
-    seen_fraction = trace_features(frames, start_us, out[EVENTS_END:LAYOUT_END], out[LAYOUT_END:MOTION_END])
+    room = np.empty((ROOM_ROWS, len(frames)), np.float32)
+    seen_fraction = trace_features(
+        frames, start_us, room, out[EVENTS_END:LAYOUT_END], out[LAYOUT_END:MOTION_END]
+    )
     event_features(events, start_us, span_s * max(seen_fraction, 0.1), out[:EVENTS_END])
     out[-1] = math.log(span_s)
 

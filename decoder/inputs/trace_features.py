@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from ..jit import Records, Singles, kernel, summing
+from ..jit import Records, Singles, clear, step, summing
 
 RADII_DEG = (0.7, 2.0, 5.0)
 LAGS = (1, 2, 4, 8, 16, 32)
@@ -18,41 +18,42 @@ STEPS_DEG = (0.5, 1.5, 4.5, 13.0)
 REVISITS_END = 10 + 3 * len(RADII_DEG)
 LAYOUT_COUNT = REVISITS_END + 3 * len(ECHO_LAGS) * len(ECHO_SCALES_DEG)
 MOTION_COUNT = len(LAGS) * (5 * len(SCALES_DEG) + 3) + 8 * len(STEPS_DEG)
+ROOM_ROWS = 7 + len(STEPS_DEG)
 
 F = np.float32  # constants stay single, or each loop would widen to double and run half as fast
 
 
-@kernel
-def trace_features(frames: Records, start_us: int, layout: Singles, motion: Singles) -> float:
+@step
+def trace_features(frames: Records, start_us: int, room: Singles, layout: Singles, motion: Singles) -> float:
     """Write `LAYOUT_COUNT` features of the gaze's layout and rhythm, and `MOTION_COUNT` of its steps.
 
-    Returns the share of frames outside blinks.
+    `room` is scratch space, `ROOM_ROWS` rows as long as `frames`. Returns the share of frames outside blinks.
     """
     first = 0
     while first < len(frames) and frames[first].time_us < start_us:
         first += 1
     count = len(frames) - first
-    x, y, seen = np.zeros(count, F), np.zeros(count, F), np.zeros(count, F)
-    dx, dy = np.empty(count, F), np.empty(count, F)
+    x, y, seen, dx, dy, spare = room[0][:count], room[1][:count], room[2][:count], room[3], room[4], room[5:]
     total = mean_x = mean_y = 0.0
     for frame in frames[first:]:
         if not math.isnan(frame.x_deg):
             total, mean_x, mean_y = total + 1, mean_x + frame.x_deg, mean_y + frame.y_deg
     for i, frame in enumerate(frames[first:]):
+        x[i] = y[i] = seen[i] = 0
         if not math.isnan(frame.x_deg):
             x[i], y[i], seen[i] = frame.x_deg - mean_x / total, frame.y_deg - mean_y / total, 1
 
     layout[0] = math.sqrt(1 - total / max(count, 1))
     _spread(x, y, max(total, 1.0), layout[1:10])
-    _revisits(x, y, seen, layout[10:REVISITS_END])
+    _revisits(x, y, seen, spare, layout[10:REVISITS_END])
     at = 0
     for lag in LAGS:
         steps, pairs = _steps(x, y, seen, lag, dx, dy)
         at += _displacement(dx[:steps], dy[:steps], pairs, motion[at:])
         if lag == 1:
-            _echoes(dx[:steps], dy[:steps], layout[REVISITS_END:])
+            _echoes(dx[:steps], dy[:steps], spare, layout[REVISITS_END:])
         elif lag == 2:
-            at += _compass(dx[:steps], dy[:steps], pairs, motion[at:])
+            at += _compass(dx[:steps], dy[:steps], pairs, spare, motion[at:])
     return total / max(count, 1)
 
 
@@ -76,18 +77,18 @@ def _spread(x: Singles, y: Singles, total: float, out: Singles) -> None:
     out[8] = abs(slant) / total
 
 
-@kernel
-def _revisits(x: Singles, y: Singles, seen: Singles, out: Singles) -> None:
+@step
+def _revisits(x: Singles, y: Singles, seen: Singles, room: Singles, out: Singles) -> None:
     """At each radius: how many places were covered, and how much gaze comes back after 0.7 s or more."""
     stride = max(3, len(x) // 100)
-    at_x, at_y, times = np.empty(len(x), F), np.empty(len(x), F), np.empty(len(x), F)
+    at_x, at_y, times = room[0], room[1], room[2]
     count = 0
     for i in range(len(x) - 1, -1, -stride):
         if seen[i]:
             at_x[count], at_y[count], times[count] = x[i], y[i], i
             count += 1
-    squares, old = np.empty(count, F), np.empty(count, F)
-    out[:] = 0
+    squares, old = room[3][:count], room[4][:count]
+    clear(out)
     pairs = points = 0.0
     for i in range(count):
         earlier, nearest = _distances(at_x[:count], at_y[:count], times[:count], i, squares, old)
@@ -170,10 +171,10 @@ def _displacement(dx: Singles, dy: Singles, pairs: float, out: Singles) -> int:
 
 
 @summing
-def _echoes(dx: Singles, dy: Singles, out: Singles) -> None:
+def _echoes(dx: Singles, dy: Singles, room: Singles, out: Singles) -> None:
     """Autocorrelation of the steps' x, y and size: pursuit, jitter and the rhythm of saccades."""
     count = max(len(dx), 1)
-    x, y, size = np.empty(len(dx), F), np.empty(len(dx), F), np.empty(len(dx), F)
+    x, y, size = room[0][: len(dx)], room[1][: len(dx)], room[2][: len(dx)]
     at = 0
     for scale in ECHO_SCALES_DEG:
         total = F(0)
@@ -200,10 +201,9 @@ def _echo(values: Singles, lag: int) -> float:
 
 
 @summing
-def _compass(dx: Singles, dy: Singles, pairs: float, out: Singles) -> int:
+def _compass(dx: Singles, dy: Singles, pairs: float, room: Singles, out: Singles) -> int:
     """How many steps of each size go in each of eight directions."""
-    sizes, bearing = np.empty((len(STEPS_DEG), len(dx)), F), np.empty(len(dx), F)
-    per_size = np.empty(len(dx), F)
+    bearing, per_size, sizes = room[0], room[1], room[2:]
     for s, centre in enumerate(STEPS_DEG):
         for i in range(len(dx)):
             square = dx[i] * dx[i] + dy[i] * dy[i] + F(1e-6)
