@@ -1,8 +1,6 @@
 from pathlib import Path
 
-from ..streams.offline import list_events
-from ..streams.output import check_output, write_table
-from ..streams.readers.read import read_recording
+from .. import streams
 from .options import SourceOptions
 
 
@@ -13,8 +11,10 @@ def events(file: Path, /, *, out: Path, source: SourceOptions = SourceOptions())
         file: The recording.
         out: The CSV file to write, with a row for each event.
     """
+    from ..streams.output import check_output, write_table
+
     check_output(out, b"kind,onset_s,offset_s,")
-    table = list_events(read_recording(file, source.load().unlabelled()))
+    table = streams.list_events(streams.read_recording(file, source.load().unlabelled()))
     write_table(table, out)
     kinds = ", ".join(f"{count} {kind}" for kind, count in table["kind"].value_counts(sort=True).rows())
     print(f"Wrote {len(table)} events to {out}: {kinds}.")

@@ -1,9 +1,6 @@
 from pathlib import Path
 
-from ..models.model import load_model
-from ..streams import offline
-from ..streams.output import check_output, write_table
-from ..streams.readers.read import read_recording
+from .. import models, streams
 from .decoding import DecodingOptions
 from .options import SourceOptions
 from .progress import show_progress
@@ -25,11 +22,13 @@ def predict(
         file: The recording. It needs no labels.
         out: The CSV file to write, with a row for each hop.
     """
+    from ..streams.output import check_output, write_table
+
     check_output(out, b"time_s,trial,state,task,p_")
-    loaded, settings = load_model(model), decoding.settings()
-    recording = read_recording(file, source.load().unlabelled())
+    loaded, settings = models.load_model(model), decoding.settings()
+    recording = streams.read_recording(file, source.load().unlabelled())
     with show_progress() as progress:
-        table = offline.predict(loaded, recording, settings=settings, progress=progress)
+        table = streams.predict(loaded, recording, settings=settings, progress=progress)
     write_table(table, out)
     states = ", ".join(f"{count} {state}" for state, count in table["state"].value_counts(sort=True).rows())
     print(f"Wrote {len(table)} predictions to {out}: {states}.")

@@ -1,9 +1,7 @@
 from pathlib import Path
 
+from .. import streams, training
 from ..decoder.settings import WINDOW_S
-from ..models.kinds import DEFAULT_KIND
-from ..streams.output import check_model_output, save_model
-from ..training import fit
 from .progress import show_progress
 
 
@@ -12,25 +10,39 @@ def train(
     /,
     *,
     out: Path,
-    model: str = DEFAULT_KIND,
+    model: str = "general",
     window: float = WINDOW_S,
     epochs: int | None = None,
     seed: int = 0,
+    notes: str = "",
 ) -> None:
     """Fit a model to a study.
 
     Args:
         study: The study file.
         out: The .onnx file to write.
-        model: The kind of model.
+        model: general, general-pupil, lda, qda, gnb-linear, gnb-quadratic, hybrid, timeline-cnn,
+            image-cnn or live-cnn.
         window: Seconds of gaze that each prediction sees.
         epochs: The most epochs that a network may train for.
-        seed: Makes training repeatable.
+        seed: Makes a network's training repeatable.
+        notes: Text for the model's card, such as the data's source and the model's limits.
     """
+    from ..streams.output import check_model_output
+    from ..streams.spelling import printable
+
     check_model_output(out)
     with show_progress() as progress:
-        trained = fit.train(study, kind=model, window_s=window, epochs=epochs, seed=seed, progress=progress)
-    save_model(trained, out)
-    data = trained.card.data
-    trials = ", ".join(f"{count} {task}" for task, count in data.trials.items())
-    print(f"Wrote {out}: {model}, from {data.participants} people at {data.rate_hz:g} Hz. Trials: {trials}.")
+        trained = training.train(
+            study, kind=model, window_s=window, epochs=epochs, seed=seed, notes=notes, progress=progress
+        )
+    streams.save_model(trained, out)
+    data, scores = trained.card.data, trained.card.scores
+    trials = printable(", ".join(f"{count} {task}" for task, count in data.trials.items()))
+    people = "1 person" if data.participants == 1 else f"{data.participants} people"
+    print(f"Wrote {out}: {model}, from {people} at {data.rate_hz:g} Hz. Trials: {trials}.")
+    if scores:
+        print(
+            f"Balanced accuracy on new people ({scores.folds} folds): {scores.balanced_accuracy:.1%} a window, "
+            f"where chance is {1 / len(trained.tasks):.1%}."
+        )

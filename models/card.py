@@ -1,7 +1,5 @@
 """The card inside every model file: what the model is, what it needs and how well it did."""
 
-from typing import Any
-
 import msgspec
 
 from ..decoder.spec import Spec
@@ -20,6 +18,14 @@ class TrainingData(msgspec.Struct, frozen=True):
     sha256: tuple[str, ...]  # of each recording's samples
 
 
+class HeldOutScores(msgspec.Struct, frozen=True):
+    """Of models fitted in the same way, each scored on a group of people that it never saw."""
+
+    balanced_accuracy: float
+    trial_balanced_accuracy: float
+    folds: int
+
+
 class Person(msgspec.Struct, frozen=True):
     """How much of one person's gaze a model was adapted to."""
 
@@ -34,7 +40,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     spec: Spec
     data: TrainingData
     person: Person | None = None
-    scores: dict[str, Any] = {}
+    scores: HeldOutScores | None = None
     notes: str = ""
     libraries: dict[str, str] = {}
     probe: tuple[tuple[float, ...], ...] = ()  # the answers to `probe.trace`

@@ -8,7 +8,7 @@ import onnx
 
 from ..decoder.jit import Singles
 from .card import METADATA_KEY, Card
-from .fitting import Fitted as Fitted
+from .fitting import Fitted
 from .model import BLANK_CHECKSUM, Model, checksum, open_session
 from .probe import probe_inputs
 

@@ -17,6 +17,10 @@ class Kind:
     min_span_s: float | None = None
     stride_s: float = 0.5  # between the windows that are trained on and scored
 
+    @property
+    def is_network(self) -> bool:
+        return self.fitter.startswith("networks.")
+
     def spec(self, window_s: float) -> Spec:
         return Spec(self.recipe, window_s, self.min_span_s)
 

@@ -53,6 +53,7 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
     text = pl.col(pl.String)
     formula = text.str.contains(r"^[=+\-@\t\r]") & text.cast(pl.Float64, strict=False).is_null()
     table = table.with_columns(pl.when(formula).then("'" + text).otherwise(text).name.keep())
+    table = table.with_columns(pl.col(pl.Float32).cast(pl.Float64).round(8))
     table = table.rename(lambda name: f"'{name}" if name[:1] in "=+-@\t\r" else name)
     with atomic(path) as scratch:
         table.write_csv(scratch, float_scientific=False)
