@@ -4,10 +4,10 @@ import msgspec
 import numpy as np
 
 from ..models.fitting import Progress, silent
-from .chance import quick_test
-from .exclusions import WARN_BELOW_P, Confound, find_confounds, list_exclusions, poor_fraction
+from .examples import describe
+from .exclusions import WARN_BELOW_P, Confound, find_confounds
 from .experiment import Experiment
-from .fit import describe
+from .folds import Method
 from .plan import Plan, Workers
 from .predictions import Predictions
 from .runner import Runner
@@ -16,6 +16,7 @@ from .source import Source
 from .table import Table
 
 FEW_PEOPLE = 5
+NOTABLE_BIAS = 0.02
 
 
 class SplitSummary(msgspec.Struct, frozen=True):
@@ -56,18 +57,15 @@ def evaluate(
     with Runner(workers or Workers(), progress) as runner:
         experiment = Experiment(study, plan or Plan(), runner, progress)
         plan, design = experiment.plan, experiment.design
-        outcomes = {
-            name: experiment.run(experiment.examples(kind).windows, experiment.method(kind), name)
-            for name, kind in experiment.kinds.items()
-        }
-        predictions = {
-            name: Predictions.of(
-                experiment.examples(experiment.kinds[name]).windows, experiment.split.folds, own
-            )
-            for name, own in experiment.skip_refused(outcomes).items()
-        }
-        models = {name: _score(experiment, name, own) for name, own in predictions.items()}
-        analyses = _analyse(experiment, {name: own.scored() for name, own in predictions.items()})
+        outcomes, models, scored = {}, {}, {}
+        for name, kind in experiment.kinds.items():
+            method = Method(kind.fit, plan.epochs, calibrate=plan.split == "participant")
+            outcomes[name] = experiment.run(experiment.examples(kind).windows, method, name)
+        for name, own in experiment.skip_refused(outcomes).items():
+            windows = experiment.examples(experiment.kinds[name]).windows
+            predictions = Predictions.of(windows, experiment.split.folds, own)
+            models[name], scored[name] = score(experiment, name, predictions, own), predictions.scored()
+        analyses = _analyse(experiment, scored)
     first, split = models[plan.kinds[0]], experiment.split
     examples = experiment.examples(experiment.kinds[first.kind])
     confounds = find_confounds(examples, design, whole_trials=plan.whole_trials)
@@ -89,21 +87,6 @@ def evaluate(
         plan=plan,
         fits=runner.fitted + runner.resumed,
         resumed_fits=runner.resumed,
-    )
-
-
-def _score(experiment: Experiment, name: str, predictions: Predictions) -> Scores:
-    examples, plan = experiment.examples(experiment.kinds[name]), experiment.plan
-    scored = predictions.scored()
-    return score(
-        name,
-        predictions,
-        experiment.design,
-        permutation=experiment.refitted_test(name, scored.balanced_accuracy())
-        if plan.permutations
-        else quick_test(scored, plan.seed),
-        excluded=list_exclusions(examples, predictions.trial),
-        poor_window_fraction=poor_fraction(examples),
     )
 
 
@@ -144,6 +127,11 @@ def _warnings(experiment: Experiment, models: dict[str, Scores], confounds: list
                 "The scores may owe something to that, and not to gaze."
             )
     for name, scores in models.items():
+        if scores.permutation and scores.permutation.null_mean > 1 / len(design.tasks) + NOTABLE_BIAS:
+            warnings.append(
+                f"People differ in their mix of tasks, so {name} scores {scores.permutation.null_mean:.1%} "
+                "even with tasks shuffled within people. Compare it with that, and not with chance."
+            )
         if not experiment.examples(experiment.kinds[name]).windows.full.any():
             warnings.append(
                 f"No trial fills a window of {experiment.plan.window_s:g} s, so the window figures of {name} "

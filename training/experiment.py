@@ -13,9 +13,9 @@ from ..decoder.spec import Spec
 from ..models.fitting import Progress, Windows
 from ..models.kinds import DEFAULT_KIND, Kind, find_kind
 from ..streams.recording import Recording
+from ..streams.spelling import listing
 from .chance import PermutationTest, can_shuffle, compare, shuffle
-from .examples import Examples, collect
-from .fit import check_trainable
+from .examples import Examples, check_trainable, collect
 from .folds import Method, Outcome
 from .plan import Plan
 from .predictions import Predictions
@@ -42,7 +42,9 @@ class Experiment:
             task, column = plan.response_time
             self.design.column(column)
             if task not in self.design.tasks:
-                raise InputError(f"--response-time names {task!r}, but the tasks are {self.design.tasks}.")
+                raise InputError(
+                    f"--response-time names {task!r}, but the tasks are {listing(self.design.tasks)}."
+                )
 
     def recordings(self) -> Iterable[Recording]:
         return recordings_of(self.study, self.progress)
@@ -91,7 +93,7 @@ class Experiment:
         self.split = replace(self.split, folds=[folds[i] for i in kept], skipped=skipped)
         return {kind: [own[i] for i in kept] for kind, own in outcomes.items()}
 
-    def refitted_test(self, name: str, observed: float) -> PermutationTest | None:
+    def refitted_test(self, name: str, scored: Predictions) -> PermutationTest | None:
         """Shuffle the tasks within people, then draw the folds and fit the model again, each time."""
         design, kind, total = self.design, self.kinds[name], self.plan.permutations
         windows, rng, null = self.examples(kind).windows, np.random.default_rng(self.plan.seed), []
@@ -116,7 +118,7 @@ class Experiment:
                 predictions = Predictions.of(shuffled, folds, list(islice(outcomes, len(folds))))
                 if len(predictions.row):
                     null.append(predictions.scored().balanced_accuracy())
-        return compare(observed, np.array(null), refitted=True) if null else None
+        return compare(scored.balanced_accuracy(), np.array(null), refitted=True) if null else None
 
 
 def longest_trial_s(recordings: Iterable[Recording]) -> float:

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..decoder.errors import InputError
 from ..decoder.jit import Ints
-from ..models.export import Fitted
-from ..models.fitting import FitOptions, Progress, Windows, silent
+from ..models.fitting import FitOptions, Fitted, Progress, Windows, silent
+from .calibration import CalibrationTrial, calibration_trials
 from .splits import Fold
 
 
@@ -19,11 +19,16 @@ class Method:
 
     fit: Callable[[Windows, FitOptions], Fitted]
     epochs: int | None = None
+    calibrate: bool = False  # also try calibrating to each test person
 
 
 class Outcome(msgspec.Struct, frozen=True):
     probabilities: bytes = b""  # float32, (test windows, tasks)
     refusal: str = ""  # why the model could not be fitted
+    calibration: tuple[tuple[int, float, list[list[int]]], ...] = ()  # as plain values, to be saved
+
+    def calibration_trials(self) -> list[CalibrationTrial]:
+        return [CalibrationTrial(amount, s, np.array(counts)) for amount, s, counts in self.calibration]
 
 
 def run_fold(windows: Windows, method: Method, fold: Fold, progress: Progress = silent) -> Outcome:
@@ -51,7 +56,10 @@ def run_fold(windows: Windows, method: Method, fold: Fold, progress: Progress = 
     probabilities[:, known] = fitted.predict(windows.inputs[test])
     if not np.isfinite(probabilities).all():
         return Outcome(refusal="The fit diverged. Try another --seed or --model.")
-    return Outcome(probabilities.tobytes())
+    knows_all = len(known) == len(windows.tasks)
+    tried = calibration_trials(fitted, windows.take(test)) if method.calibrate and knows_all else []
+    calibration = tuple((amount, seconds, counts.tolist()) for amount, seconds, counts in tried)
+    return Outcome(probabilities.tobytes(), calibration=calibration)
 
 
 def rows_of(windows: Windows, trials: Ints) -> Ints:

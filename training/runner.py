@@ -15,6 +15,7 @@ from .plan import Workers
 from .saved import SavedFits
 from .splits import Fold
 
+CONNECT_S = 10.0
 WORTH_WORKERS_S = 15.0
 """Workers take seconds to import their libraries, so less work than this is done without them."""
 WORKERS_BYTES, WORKER_BYTES = 8e9, 4e8
@@ -84,7 +85,7 @@ def _connect(address: str) -> Any:
     except ModuleNotFoundError:
         raise InputError("--scheduler needs Dask. Install gazetask with its `cluster` extra.") from None
     try:
-        return Client(address, timeout=10)  # type: ignore[no-untyped-call]
+        return Client(address, timeout=CONNECT_S)  # type: ignore[no-untyped-call]
     except (OSError, ValueError):
         raise InputError(
             f"No Dask scheduler answers at {address}. Give the address that `dask scheduler` printed."

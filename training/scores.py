@@ -5,10 +5,13 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from ..decoder.jit import Ints
-from .chance import PermutationTest
-from .exclusions import Exclusion
+from .calibration import CalibrationPoint, pool_calibration
+from .chance import PermutationTest, quick_test
+from .decisions import DecisionScores, score_decisions
+from .exclusions import Exclusion, list_exclusions, poor_fraction
+from .experiment import Experiment
+from .folds import Outcome
 from .predictions import LEAST_PROBABILITY, Predictions, accuracy, balanced_accuracy
-from .splits import Design
 
 RESAMPLES = 2000
 BINS = 10
@@ -60,18 +63,18 @@ class Scores(msgspec.Struct, frozen=True, kw_only=True):
     reliability: Reliability
     permutation: PermutationTest | None
     excluded: list[Exclusion]
+    decisions: DecisionScores | None  # None for whole trials
+    calibration: list[CalibrationPoint]  # to a person
 
 
-def score(
-    kind: str,
-    predictions: Predictions,
-    design: Design,
-    *,
-    permutation: PermutationTest | None,
-    excluded: list[Exclusion],
-    poor_window_fraction: float,
-) -> Scores:
+def score(experiment: Experiment, kind: str, predictions: Predictions, outcomes: list[Outcome]) -> Scores:
+    design, plan, examples = experiment.design, experiment.plan, experiment.examples(experiment.kinds[kind])
     windows, calls = predictions.scored(), predictions.calls()
+    permutation = (
+        experiment.refitted_test(kind, windows) if plan.permutations else quick_test(windows, plan.seed)
+    )
+    rows, first_test = np.unique(predictions.row, return_index=True)
+    first_repeat = outcomes[: len(outcomes) // experiment.split.repeats]
     (with_windows, by_window), (people, by_trial) = (p.confusions(p.person) for p in (windows, calls))
     own = dict(zip(with_windows, by_window, strict=True))
     return Scores(
@@ -84,7 +87,7 @@ def score(
         trial_accuracy=accuracy(by_trial.sum(axis=0)),
         windows=len(np.unique(windows.row)),
         trials=len(np.unique(calls.trial)),
-        poor_window_fraction=poor_window_fraction,
+        poor_window_fraction=poor_fraction(examples),
         confusion=by_window.sum(axis=0).tolist(),
         trial_confusion=by_trial.sum(axis=0).tolist(),
         people=[
@@ -103,7 +106,11 @@ def score(
         folds=list(windows.balanced_accuracies(windows.fold).values()),
         reliability=reliability(windows),
         permutation=permutation,
-        excluded=excluded,
+        excluded=list_exclusions(examples, predictions.trial),
+        decisions=None
+        if plan.whole_trials
+        else score_decisions(examples, rows, predictions.probabilities[first_test]),
+        calibration=pool_calibration(tried for one in first_repeat for tried in one.calibration_trials()),
     )
 
 

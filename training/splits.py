@@ -8,6 +8,7 @@ import numpy as np
 
 from ..decoder.errors import InputError
 from ..decoder.jit import Bools, Ints
+from ..streams.spelling import listing
 from .examples import Examples
 from .plan import Plan
 
@@ -51,7 +52,7 @@ class Design:
         values = [variables.get(name, "") for variables in self.variables]
         if not any(values):
             known = sorted({key for variables in self.variables for key in variables})
-            raise InputError(f"No trial has a value for {name!r}. The study's columns are {known}.")
+            raise InputError(f"No trial has a value for {name!r}. The study's columns are {listing(known)}.")
         return values
 
 

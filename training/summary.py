@@ -1,5 +1,6 @@
 """An evaluation as tables."""
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from .evaluation import Evaluation
@@ -10,9 +11,11 @@ from .table import Row, Table
 def tables(result: Evaluation) -> list[Table]:
     """Those that have rows, in the order in which to read them."""
     models, several = result.models.values(), len(result.models) > 1
+    # A model that answers only at a trial's end has no decisions to show.
+    live = {m.kind: m.decisions for m in models if m.decisions and len(m.decisions.by_evidence) > 1}
     refitted = "Every fold was refitted for each shuffle."
     if not result.plan.permutations:
-        refitted = "Nothing was refitted, so p is approximate; --permutations N refits."
+        refitted = "Nothing was refitted, so p is approximate; --permutations refits."
     found = [
         Table(
             "accuracy",
@@ -51,10 +54,7 @@ def tables(result: Evaluation) -> list[Table]:
             "probabilities",
             "Do the probabilities mean what they say?",
             "The expected error is the mean gap between confidence and accuracy. Each task weighs the same.",
-            [
-                {"model": m.kind} | {k: v for k, v in asdict(m.reliability).items() if k != "bins"}
-                for m in models
-            ],
+            [{"model": m.kind} | _plain(m.reliability) for m in models],
         ),
         Table(
             "reliability",
@@ -62,6 +62,25 @@ def tables(result: Evaluation) -> list[Table]:
             "",
             [{"model": m.kind} | asdict(level) for m in models for level in m.reliability.bins],
             detail=True,
+        ),
+        Table(
+            "decisions",
+            "Decisions, as they would be made live",
+            "Belief starts afresh in each trial. The time to decide is the median of the decided trials.",
+            [{"model": kind} | _plain(decisions) for kind, decisions in live.items()],
+        ),
+        Table(
+            "evidence",
+            "Accuracy as evidence builds up",
+            "How often the most believed task is right, this long into a trial.",
+            [{"model": kind} | asdict(point) for kind, own in live.items() for point in own.by_evidence],
+            detail=True,
+        ),
+        Table(
+            "calibration",
+            "Calibration to a person",
+            "Balanced accuracy on a held-out person's other trials. Only people with trials to spare count.",
+            [{"model": m.kind} | asdict(point) for m in models for point in m.calibration],
         ),
         Table(
             "excluded",
@@ -83,6 +102,10 @@ def tables(result: Evaluation) -> list[Table]:
         ),
     ]
     return [table for table in found + result.analyses if table.rows]
+
+
+def _plain(record: Struct) -> Row:
+    return {name: value for name, value in asdict(record).items() if not isinstance(value, list)}
 
 
 def _accuracy(scores: Scores) -> list[Row]:

@@ -6,8 +6,12 @@ from typing import Any
 
 import msgspec
 
+from ..streams.spelling import printable
+
 Row = dict[str, Any]
-SHARE = re.compile(r"accuracy|share|chance|confidence|expected_error|^(low|high|drop|null_.*)$")
+SHARE = re.compile(
+    r"accuracy|share|fraction|chance|confidence|certainty|expected_error|^(low|high|drop|before|after|null_.*)$"
+)
 
 
 class Table(msgspec.Struct, frozen=True):
@@ -39,7 +43,7 @@ def show(value: Any, column: str = "") -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not isinstance(value, float):
-        return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", str(value))  # a label must not steer the terminal
+        return printable(str(value))
     if "p" in column.split("_"):
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     return f"{value:.1%}" if SHARE.search(column) else f"{value:.{1 if abs(value) >= 100 else 2}f}"

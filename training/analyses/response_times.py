@@ -10,7 +10,8 @@ from ...decoder.errors import InputError
 from ...decoder.inputs.kardan import FEATURES
 from ...decoder.jit import Floats
 from ...models.fitting import Windows
-from ...streams.recording import Recording
+from ...streams.recording import Recording, Trial
+from ...streams.spelling import fold
 from ..examples import TrialSummary, collect
 from ..experiment import Experiment, longest_trial_s
 from ..folds import Method
@@ -95,11 +96,12 @@ def cut(
     recordings: Sequence[Recording], trials: list[TrialSummary], times_s: Floats, *, after: bool
 ) -> Iterator[Recording]:
     """The recordings with only what came before, or after, each trial's time. Every trial keeps its place."""
-    limits_s = {(t.file, t.participant, t.id, t.task): s for t, s in zip(trials, times_s, strict=True)}
+    limits_s = {_key(t.file, t, t.task): s for t, s in zip(trials, times_s, strict=True)}
     for recording in recordings:
-        pieces, ends_us = [], {}
+        pieces = []
+        ends_us: dict[object, float] = {}
         for trial in recording.trials:
-            key = recording.name, trial.participant, trial.id, trial.label
+            key = _key(recording.name, trial, trial.label)
             time_us = np.maximum.accumulate(recording.time_us[trial.start : trial.stop])
             if key in limits_s and len(time_us):
                 end_us = ends_us.setdefault(key, time_us[0] + limits_s[key] * 1e6)
@@ -107,3 +109,7 @@ def cut(
                 trial = replace(trial, start=border) if after else replace(trial, stop=border)
             pieces.append(trial)
         yield replace(recording, trials=tuple(pieces))
+
+
+def _key(file: str, trial: Trial | TrialSummary, task: str | None) -> object:
+    return file, fold(trial.participant), trial.id, task and fold(task), *trial.variables.items()

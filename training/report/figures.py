@@ -20,6 +20,7 @@ Rows = dict[str, list[Row]]
 NAMES = [f"Fixation {name}" for name in ("mean", "SD", "skew", "count")]
 NAMES += [f"Amplitude {name}" for name in ("mean", "SD", "skew")]
 LABELS = dict(zip(FEATURES, NAMES, strict=True))
+CHANCE = "The dashed line is chance."
 UNITS = {"ms": "ms", "deg": "degrees", "count": "fixations", "skewness": "skewness"}
 
 
@@ -34,8 +35,8 @@ def series(rows: list[Row], by: str, x: str, y: str) -> dict[str, list[tuple[flo
     return {show(name): [(row[x], row[y]) for row in own] for name, own in grouped(rows, by).items()}
 
 
-def strip(dots: list[Row], column: str, mean: float, error: float, hue: int = 0) -> Strip:
-    return Strip([dot[column] for dot in dots], mean, mean - error, mean + error, color(hue))
+def strip(dots: list[Row], column: str, mean: float, error: float, hue: str = FAINT) -> Strip:
+    return Strip([dot[column] for dot in dots], mean, mean - error, mean + error, hue)
 
 
 def accuracy(rows: Rows, result: Evaluation) -> Iterator[Plot]:
@@ -44,7 +45,7 @@ def accuracy(rows: Rows, result: Evaluation) -> Iterator[Plot]:
         models = {
             row["model"]: Strip(
                 [p[column] for p in people[row["model"]] if p[column] is not None],
-                row["balanced_accuracy"], row["low"], row["high"], color(i),
+                row["balanced_accuracy"], row["low"], row["high"], color(i, of_task=False),
             )
             for i, row in enumerate(grouped(rows["accuracy"], "by")[by])
         }  # fmt: skip
@@ -62,28 +63,44 @@ def confusion(rows: Rows, result: Evaluation) -> Iterator[Plot]:
 
 def probabilities(rows: Rows, result: Evaluation) -> Iterator[Plot]:
     common = [row for row in rows["reliability"] if row["share"] >= 0.01]
-    axes = lines(series(common, "model", "confidence", "accuracy"), "Confidence", "Accuracy")
-    axes.plot([result.chance, 1], [result.chance, 1], "--", color=FAINT, linewidth=1, zorder=0)
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    yield Plot(
-        "Below the dashed line a model is too sure. Levels with under 1% of windows are not drawn.", axes
+    axes = lines(
+        series(common, "model", "confidence", "accuracy"), "Confidence", "Accuracy", line=result.chance
     )
+    axes.plot([result.chance, 1], [result.chance, 1], color=FAINT, linewidth=1, zorder=0)
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    yield Plot("Below the diagonal a model is too sure. Levels with under 1% of windows are not drawn.", axes)
+
+
+def evidence(rows: Rows, result: Evaluation) -> Iterator[Plot]:
+    points = series(rows["evidence"], "model", "seconds", "balanced_accuracy")
+    yield Plot(CHANCE, lines(points, "Seconds into the trial", "Balanced accuracy", line=result.chance))
+
+
+def calibration(rows: Rows, result: Evaluation) -> Iterator[Plot]:
+    for model, own in grouped(rows["calibration"], "model").items():
+        points = {when: [(row["seconds"], row[when]) for row in own] for when in ("before", "after")}
+        yield Plot(model, lines(points, "Seconds of calibration", "Balanced accuracy", line=result.chance))
 
 
 def features(rows: Rows, result: Evaluation) -> Iterator[Plot]:
     for feature, own in grouped(rows["features"], "feature").items():
         people = grouped(grouped(rows["feature-people"], "feature")[feature], "task")
         tasks = {
-            show(row["task"]): strip(people[row["task"]], "mean", row["mean"], row["standard_error"], i)
+            show(row["task"]): strip(
+                people[row["task"]], "mean", row["mean"], row["standard_error"], color(i)
+            )
             for i, row in enumerate(own)
         }
         yield Plot(LABELS[feature], strips(tasks, UNITS[feature.split("_")[-1]], shares=False))
 
 
 def distributions(rows: Rows, result: Evaluation) -> Iterator[Plot]:
-    labels = {"fixation_ms": "Fixation duration (ms)", "amplitude_deg": "Saccade amplitude (degrees)"}
+    labels = {"fixation_ms": "Fixation duration", "amplitude_deg": "Saccade amplitude"}
     for measure, own in grouped(rows["distributions"], "measure").items():
-        yield Plot(labels[measure], lines(series(own, "task", "centre", "share"), labels[measure], "Events"))
+        yield Plot(
+            labels[measure],
+            lines(series(own, "task", "centre", "share"), UNITS[measure.split("_")[1]], "Share of events"),
+        )
 
 
 def correlations(rows: Rows, result: Evaluation) -> Iterator[Plot]:
@@ -104,9 +121,7 @@ def feature_drops(rows: Rows, result: Evaluation) -> Iterator[Plot]:
 
 def shortened(rows: Rows, result: Evaluation) -> Iterator[Plot]:
     points = series(rows["shortened"], "model", "window_s", "balanced_accuracy")
-    yield Plot(
-        "The dashed line is chance.", lines(points, "Window (s)", "Balanced accuracy", line=result.chance)
-    )
+    yield Plot(CHANCE, lines(points, "Window (s)", "Balanced accuracy", line=result.chance))
 
 
 def subsets(rows: Rows, result: Evaluation) -> Iterator[Plot]:
@@ -127,7 +142,7 @@ def subsets(rows: Rows, result: Evaluation) -> Iterator[Plot]:
 FIGURES: dict[str, Callable[[Rows, Evaluation], Iterator[Plot]]] = {
     draw.__name__.replace("_", "-"): draw
     for draw in (
-        accuracy, confusion, probabilities,
+        accuracy, confusion, probabilities, evidence, calibration,
         features, distributions, correlations, feature_drops, shortened, subsets,
     )
 }  # fmt: skip

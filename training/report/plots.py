@@ -23,6 +23,7 @@ STYLE: Any = {
     "text.color": INK, "xtick.color": FAINT, "ytick.color": FAINT, "xtick.labelcolor": INK,
     "ytick.labelcolor": INK, "svg.fonttype": "none", "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
 }  # fmt: skip
+MODEL_COLORS = [TASK_COLORS[i] for i in (7, 5, 4, 3, 0, 1, 2, 6)]  # starting with those that few tasks use
 MAX_LABEL = 24
 
 
@@ -45,7 +46,7 @@ class Strip(NamedTuple):
     centre: float
     low: float | None
     high: float | None
-    color: str = TASK_COLORS[0]
+    color: str = FAINT
 
 
 @contextmanager
@@ -55,15 +56,15 @@ def style() -> Iterator[None]:
         yield
 
 
-def color(index: int) -> str:
-    return TASK_COLORS[index % len(TASK_COLORS)]
+def color(index: int, *, of_task: bool = True) -> str:
+    return (TASK_COLORS if of_task else MODEL_COLORS)[index % len(TASK_COLORS)]
 
 
 def strips(rows: Mapping[str, Strip], label: str, *, line: float | None = None, shares: bool = True) -> Axes:
     axes = _axes(0.75 + 0.36 * len(rows))
     for y, strip in enumerate(rows.values()):
         jitter = np.arange(len(strip.values)) * 0.618 % 1 * 0.5 - 0.25
-        axes.plot(strip.values, y + jitter, "o", color=strip.color, alpha=0.4, markersize=4.5, mew=0)
+        axes.plot(strip.values, y + jitter, "o", color=strip.color, alpha=0.55, markersize=4.5, mew=0)
         axes.plot(np.array([strip.low, strip.high], float), [y, y], color=INK, linewidth=1.8)
         axes.plot(strip.centre, y, "D", color=INK, markersize=6.5, mec="white")
     if line is not None:
@@ -81,16 +82,20 @@ def strips(rows: Mapping[str, Strip], label: str, *, line: float | None = None, 
 def lines(
     series: Mapping[str, Sequence[Sequence[float]]], x: str, y: str, *, line: float | None = None
 ) -> Axes:
-    """Each series is points of (x, share)."""
+    """Each series is points of (x, share). They are models where there is a `line` for chance, else tasks."""
     axes, drawn = _axes(2.9), []
     for i, points in enumerate(series.values()):
         marker = "o" if len(points) < 16 else ""
-        drawn += axes.plot(*np.array(points, float).T, marker=marker, markersize=4, color=color(i))
+        drawn += axes.plot(
+            *np.array(points, float).T, marker=marker, markersize=4, color=color(i, of_task=line is None)
+        )
     if line is not None:
         axes.axhline(line, color=FAINT, linestyle="--", linewidth=1, zorder=0)
     axes.set(xlabel=x, ylabel=y)
+    low, high = axes.get_ylim()
+    axes.set_ylim(low, max(high, low + 0.06))  # so that ticks in whole percents differ
     axes.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.legend(drawn, _short(series), fontsize="small", handlelength=1.2)
     return axes
 
