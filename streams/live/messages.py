@@ -9,6 +9,8 @@ import msgspec
 
 VERSION = 1
 ADDRESS = "tcp://127.0.0.1:5556"
+ANY_LOOPBACK_PORT = "tcp://127.0.0.1:*"
+STATUS_INTERVAL_S = 0.25
 
 State = Literal["warming_up", "ok", "unsure", "poor_signal", "no_signal"]
 
@@ -81,7 +83,7 @@ class Gaze(Message, kw_only=True):
 
 
 class Status(Message, kw_only=True):
-    """Goes out twice a second, whatever happens."""
+    """Goes out four times a second, whatever happens."""
 
     topic: ClassVar[str] = "status"
 
@@ -102,6 +104,7 @@ class Status(Message, kw_only=True):
     calibrating: bool = False
     recording: str | None = None  # the file's name
     sham: bool = False
+    streams: list[str] = []  # all that this service publishes
     hop_s: float | None = None
     commands: str | None = None  # the address that takes commands
     card: dict[str, Any] | None = None
