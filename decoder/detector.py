@@ -20,6 +20,7 @@ class Detector(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     smoothing_us: float = 3_600.0
     trigger_deg_s: float = 25.0
     trigger_noise: float = 1.8
+    min_trigger_noise: float = 3.5  # which noise alone exceeds once in 5,000 samples
     onset_deg_s: float = 13.0
     onset_noise: float = 1.7
     offset_deg_s: float = 5.5
@@ -167,7 +168,8 @@ def _settle(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: 
 
 @inline
 def _trigger(state: Any, settings: Any) -> float:
-    return float(settings.trigger_deg_s + settings.trigger_noise * state.noise_deg_s)
+    usual = settings.trigger_deg_s + settings.trigger_noise * state.noise_deg_s
+    return float(max(usual, settings.min_trigger_noise * state.noise_deg_s))
 
 
 @inline

@@ -73,10 +73,11 @@ def _extend_frame(state: Any, sample: Any, frames: Records) -> None:
     frame.x_deg += math.nan if sample.kind == BLINK else sample.x_deg
     frame.y_deg += math.nan if sample.kind == BLINK else sample.y_deg
     state.frame_samples += 1
-    # At 30 Hz each sample must be a frame of its own, however its stamp wanders.
-    if sample.time_us + 1.5 * state.period_us >= state.next_frame_us + FRAME_US:
+    # Near 30 Hz each sample is a frame of its own, however its stamp wanders.
+    is_slow = state.period_us > 0.85 * FRAME_US
+    if is_slow or sample.time_us + 1.5 * state.period_us >= state.next_frame_us + FRAME_US:
         frame.x_deg /= state.frame_samples
         frame.y_deg /= state.frame_samples
         state.frames += 1
         state.frame_samples = 0
-        state.next_frame_us = min(state.next_frame_us + FRAME_US, sample.time_us + state.period_us)
+        state.next_frame_us = sample.time_us + state.period_us if is_slow else state.next_frame_us + FRAME_US
