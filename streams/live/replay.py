@@ -23,6 +23,8 @@ MARKER_WAIT_S = 1.0
 LINGER_S = 1.0
 """An outlet that closes takes its unsent samples with it, and LSL can't tell when all are sent."""
 LOOP_PAUSE_US = 1_000_000
+BESIDE = 0.4
+"""Periods from a marker to its sample, so that a small error in clock offset can't swap the two."""
 PIECE = 2.0**-11
 """Added to a trial's number to part it from a piece with the same id. The service rounds it away."""
 
@@ -59,7 +61,6 @@ class Replay:
         self.recording, self.name, self.rate_hz = recording, name, 1 / period_s
         self._loop, self._chunk, self._speed = loop, chunk, speed
         self._due_s = np.concatenate([[0], np.where(steps_s > 0, steps_s, period_s).cumsum()]) / speed
-        self._half_period_s = period_s / speed / 2
         self._markers = list(_markers(recording.trials)) if trials else []
         self._channels = {
             f"x_{recording.unit}": recording.x,
@@ -93,10 +94,9 @@ class Replay:
         lap_us = int(np.ptp(self.recording.time_us)) + LOOP_PAUSE_US
         for lap in itertools.count():
             self._play(gaze, markers, lap * lap_us, progress)
-            if self._stop.wait(LOOP_PAUSE_US / 1e6 / self._speed if self._loop else LINGER_S):
-                return
-            if not self._loop:
-                return
+            if not self._loop or self._stop.wait(LOOP_PAUSE_US / 1e6 / self._speed):
+                break
+        self._stop.wait(LINGER_S)
 
     @contextmanager
     def in_background(self) -> Iterator[Future[None]]:
@@ -129,37 +129,37 @@ class Replay:
             due = min(int(due_s.searchsorted(now - origin, "right")), sent + MAX_PUSH)
             stop = max(stop, due - due % self._chunk)
 
-            # A marker stands on its sample or half a period after it, and must not trail what it labels.
-            while waiting and waiting[0][0] < stop - 0.5:
+            while waiting and waiting[0][0] < stop - 1:  # markers go ahead of the samples that follow them
                 self._mark(markers, *waiting.popleft(), origin)
             time_ms = (self.recording.time_us[sent:stop] + shift_us) / 1e3
             rows = np.column_stack([time_ms, *(values[sent:stop] for values in self._channels.values())])
             gaze.push_chunk(rows, (origin + due_s[sent:stop]).tolist())
-            while waiting and waiting[0][0] < stop:
+            while waiting and waiting[0][0] < stop - 0.5:
                 self._mark(markers, *waiting.popleft(), origin)
             if sent // 100 != stop // 100:
                 progress("Samples", stop, len(due_s))
             sent = stop
 
     def _mark(self, outlet: pylsl.StreamOutlet, position: float, marker: Marker, origin: float) -> None:
-        after_s = self._half_period_s if position % 1 else 0
-        outlet.push_sample([str(marker)], origin + self._due_s[int(position)] + after_s)
+        beside_s = (position - round(position)) / self.rate_hz / self._speed
+        outlet.push_sample([str(marker)], origin + self._due_s[round(position)] + beside_s)
 
 
 def _markers(trials: tuple[Trial, ...]) -> Iterator[tuple[float, Marker]]:
-    """Each marker in order, with the index of the sample that it stands on."""
-    participant, label = "", None
-    for trial in trials:
-        if trial.participant != participant:
-            participant = trial.participant
-            yield trial.start, Marker("participant", participant)
+    """Each marker in order, with its place among the samples' indices."""
+    has_labels = any(trial.label for trial in trials)
+    for before, trial in zip((None, *trials), trials, strict=False):
+        start = trial.start - BESIDE
+        if trial.participant != (before.participant if before else ""):
+            yield start, Marker("participant", trial.participant)
         if trial.id:
-            yield trial.start, Marker("trial_start", trial.id)
-        if trial.label or label:
-            label = trial.label
-            yield trial.start, Marker("label", label or "")
+            yield start, Marker("trial_start", trial.id)
+        elif before and not before.id:
+            yield start, Marker("reset")
+        if has_labels:
+            yield start, Marker("label", trial.label or "")
         if trial.id:
-            yield trial.stop - 0.5, Marker("trial_end")
+            yield trial.stop - 1 + BESIDE, Marker("trial_end")
 
 
 def _trial_channel(trials: tuple[Trial, ...]) -> Floats:
