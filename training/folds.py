@@ -8,7 +8,7 @@ import numpy as np
 
 from ..decoder.errors import InputError
 from ..decoder.jit import Ints
-from ..models.fitting import FitOptions, Fitted, Progress, Windows, silent
+from ..models.fitting import FitOptions, Fitted, Progress, Windows, certainty_of, silent
 from .calibration import CalibrationTrial, calibration_trials
 from .splits import Fold
 
@@ -25,6 +25,7 @@ class Method:
 class Outcome(msgspec.Struct, frozen=True):
     probabilities: bytes = b""  # float32, (test windows, tasks)
     refusal: str = ""  # why the model could not be fitted
+    certainty: float | None = None  # the belief that its decisions need
     calibration: tuple[tuple[int, float, list[list[int]]], ...] = ()  # as plain values, to be saved
 
     def calibration_trials(self) -> list[CalibrationTrial]:
@@ -59,7 +60,7 @@ def run_fold(windows: Windows, method: Method, fold: Fold, progress: Progress = 
     knows_all = len(known) == len(windows.tasks)
     tried = calibration_trials(fitted, windows.take(test)) if method.calibrate and knows_all else []
     calibration = tuple((amount, seconds, counts.tolist()) for amount, seconds, counts in tried)
-    return Outcome(probabilities.tobytes(), calibration=calibration)
+    return Outcome(probabilities.tobytes(), certainty=certainty_of(fitted), calibration=calibration)
 
 
 def rows_of(windows: Windows, trials: Ints) -> Ints:

@@ -8,6 +8,7 @@ from ..decoder.jit import Ints
 from .calibration import CalibrationPoint, pool_calibration
 from .chance import PermutationTest, quick_test
 from .decisions import DecisionScores, score_decisions
+from .examples import Examples
 from .exclusions import Exclusion, list_exclusions, poor_fraction
 from .experiment import Experiment
 from .folds import Outcome
@@ -73,7 +74,6 @@ def score(experiment: Experiment, kind: str, predictions: Predictions, outcomes:
     permutation = (
         experiment.refitted_test(kind, windows) if plan.permutations else quick_test(windows, plan.seed)
     )
-    rows, first_test = np.unique(predictions.row, return_index=True)
     first_repeat = outcomes[: len(outcomes) // experiment.split.repeats]
     (with_windows, by_window), (people, by_trial) = (p.confusions(p.person) for p in (windows, calls))
     own = dict(zip(with_windows, by_window, strict=True))
@@ -107,11 +107,16 @@ def score(experiment: Experiment, kind: str, predictions: Predictions, outcomes:
         reliability=reliability(windows),
         permutation=permutation,
         excluded=list_exclusions(examples, predictions.trial),
-        decisions=None
-        if plan.whole_trials
-        else score_decisions(examples, rows, predictions.probabilities[first_test]),
+        decisions=None if plan.whole_trials else _decisions(examples, predictions, outcomes),
         calibration=pool_calibration(tried for one in first_repeat for tried in one.calibration_trials()),
     )
+
+
+def _decisions(examples: Examples, predictions: Predictions, outcomes: list[Outcome]) -> DecisionScores:
+    """From the first time that each window was tested."""
+    rows, first = np.unique(predictions.row, return_index=True)
+    certainty = float(np.median([one.certainty for one in outcomes if one.certainty is not None]))
+    return score_decisions(examples, rows, predictions.probabilities[first], certainty=certainty)
 
 
 def interval(counts: Ints) -> tuple[float, float] | None:

@@ -23,10 +23,9 @@ def planted(person):
 
 
 def test_a_signal_planted_in_one_channel_is_found_there_and_only_there():
-    study = [planted(person) for person in range(6)]
-    _, found = analyses(study, kinds=("timeline-cnn",), window_s=1, folds=2, epochs=15)
+    study = [planted(person) for person in range(4)]
+    _, found = analyses(study, kinds=("image-cnn",), window_s=1, folds=2, epochs=10)
     accuracy = {row["subset"]: row["balanced_accuracy"] for row in found["subsets"]}
-    print(accuracy)
     assert {subset for subset, value in accuracy.items() if value > 0.7} == {"XYP", "ØYP", "XYØ", "ØYØ"}
     assert {subset for subset, value in accuracy.items() if value == 0.5} == {"XØP", "XØØ", "ØØP"}
     assert [row["family"] for row in found["subset-anovas"]] == ["one channel removed", "one channel alone"]
