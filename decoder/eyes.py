@@ -43,7 +43,7 @@ class EyeMerger:
 
     def merge(self, time_s: Floats, left: Eye, right: Eye) -> Eye:
         """Lost gaze may be NaN or a tracker's own mark. The result is NaN where both eyes are lost."""
-        given = [np.require(values, np.float64, "CW") for values in (time_s, *left, *right)]
+        given = [np.require(values, np.float64, ["C", "W"]) for values in (time_s, *left, *right)]
         merged = Eye(*np.empty((3, len(time_s))))
         _merge(self._clock, self._axes, given[0], Eye(*given[1:4]), Eye(*given[4:]), merged)
         return merged

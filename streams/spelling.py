@@ -7,23 +7,24 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
+_INVISIBLE = re.compile("[\0\u200b\ufeff]")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
 def tidy(text: str) -> str:
     """Without stray spaces, and with accents in one form."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
 @lru_cache(maxsize=1 << 14)
 def fold(text: str) -> str:
     """What two spellings share if they differ only by case, by spaces, or as 2 does from 2.0."""
-    text = "".join(tidy(text).casefold().split())
+    text = "".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
 def spellings(texts: Iterable[str]) -> dict[str, str]:
-    """Map each text to the commonest of those that `fold` can't tell from it."""
+    """Map each text to the commonest of those that `fold` can't tell from it. `texts` may be a Counter."""
     counts, commonest = Counter(texts), dict[str, str]()
     for text, _ in counts.most_common():
         commonest.setdefault(fold(text), text)

@@ -21,7 +21,7 @@ from msgspec.inspect import (
 
 from ..decoder.errors import InputError
 from ..decoder.geometry import Screen
-from .content import to_text
+from .content import to_lines
 from .patterns import compile_pattern
 from .spelling import fold, listing, suggest
 
@@ -145,7 +145,7 @@ def load_study(path: str | Path) -> Study:
     if path.stat().st_size > MAX_STUDY_BYTES:
         raise InputError(f"{path} is over 1 MB, so it is no study file. `gazetask init FOLDER` writes one.")
     try:
-        settings = _as_meant(tomllib.loads(to_text(path.read_bytes())), type_info(Study), "")
+        settings = _as_meant(tomllib.loads(to_lines(path.read_bytes()).decode()), type_info(Study), "")
         study = msgspec.convert(settings, Study, strict=False)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(

@@ -21,8 +21,8 @@ from .raw import Raw
 from .timing import split_doubled
 
 _LINE = re.compile(
-    r"^(\*\* (CONVERTED|DATE)|(MSG|START|[SE](FIX|SACC) [LR])[ \t]+\d|\d[-\d., \t]{9,200}\t\.{3,5}$)",
-    re.MULTILINE,
+    r"(?m)^(\*\* (CONVERTED|DATE)|SAMPLES\s+GAZE|(MSG|START|[SE](FIX|SACC) [LR])[ \t]+\d"
+    r"|\d[-+e\d., \t]{9,200}\t\.{3,5}$)"
 )
 _MESSAGE = re.compile(r"MSG\s+(\d{1,15})(?:[.,](\d{1,3})\d*)?\s(.*)", re.DOTALL)
 _RESOLUTION = re.compile(r"RES\s+(\d+\.?\d*)\s+(\d+\.?\d*)")
@@ -171,6 +171,10 @@ def read_asc(path: Path, study: Study) -> Raw:
             reader.skipped["damaged rows"] += 1
         else:
             reader.take(rest + b"\n")
+    if not reader.rows and reader.skipped["damaged rows"] > 1:
+        raise InputError(
+            f"{path.name} has no samples with time, x, y and pupil. Convert it again with edf2asc."
+        )
     if not reader.rows:
         raise InputError(
             f"{path.name} is EyeLink ASC with no samples: events only, it seems.\n"

@@ -20,6 +20,7 @@ MISSING = [".", "NA", "n/a", "N/A", "nan", "NaN", "#N/A", "NULL", "null"]
 """Cells that mean "no value" in any column, as an empty one does."""
 
 _NO_NUMBER = r"(?i)^([-.,?\u{2013}\u{2014}]*|#?n[./]?a\.?|-?nan|null|none|missing|<na>)$"
+_DECIMAL_COMMA, _THOUSANDS = re.compile(rb"[\t;]-?\d+,(\d\d?|\d{4,})[\t;\n]"), re.compile(rb"\.\d{3}")
 _GROUPED = {",": r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$", ".": r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"}
 
 
@@ -76,11 +77,14 @@ def read_cells(text: Text, numeric: Collection[str], skipped: Counter[str]) -> p
     if is_cut(data, separator.encode()):
         skipped["damaged rows"] += 1
         data = data[: data.rfind(b"\n") + 1]
+    commas = (
+        separator != "," and bool(_DECIMAL_COMMA.search(data, 0, HEAD_BYTES)) and not _THOUSANDS.search(data)
+    )
     for missing in (None, MISSING):  # looking for missing cells costs a third more
         with suppress(pl.exceptions.PolarsError):
             table = pl.read_csv(
                 data, has_header=False, skip_lines=text.skip, separator=separator, schema=schema,
-                null_values=missing,
+                null_values=missing, decimal_comma=commas,
             )  # fmt: skip
             if not table[:, -1].has_nulls() or _is_full(table, data, text):
                 return table

@@ -22,7 +22,7 @@ def unpack(folder: Path) -> None:
     if not edf or error.value:
         sys.exit(1)
     size = ctypes.sizeof(api.FSAMPLE)
-    samples, messages, starts, stops = bytearray(), [], [], []
+    samples, messages, starts, stops = bytearray(), [], list[int](), list[int]()
     while kind := api.edf_get_next_data(edf):
         data = api.edf_get_float_data(edf)
         if kind == SAMPLE:

@@ -70,7 +70,10 @@ def match_layout(names: list[str], study: Study) -> Layout:
                 roles |= {"x": None, "y": None}
             break
     else:
-        layout, roles = Layout("table", (), Columns()), dict.fromkeys(NAMES)
+        layout, roles = (
+            Layout("table", (), Columns(), message=("message", "marker", "event")),
+            dict.fromkeys(NAMES),
+        )
     for role, pattern in NAMES.items():
         if not roles[role] and not (layout.signs and role in GAZE):
             found = next((name for key, name in by_key.items() if pattern.fullmatch(key)), None)

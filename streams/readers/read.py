@@ -105,7 +105,7 @@ def _one_eye(file: str, raw: Raw, wanted: str) -> Eye:
         raise InputError(
             f'{file} has only the {side} eye, not the {wanted}. Set eye = "both" to take what there is.'
         )
-    eye = Eye(*(np.require(values, np.float64, "CW") for values in raw.eyes[side]))
+    eye = Eye(*(np.require(values, np.float64, ["C", "W"]) for values in raw.eyes[side]))
     lost = np.flatnonzero(find_lost(*eye))
     eye.x[lost] = eye.y[lost] = eye.pupil[lost] = np.nan
     return eye

@@ -1,5 +1,6 @@
 """Stretches of samples, and how columns and tables of times mark them out."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -49,8 +50,11 @@ def runs(file: str, column: pl.Series, x: Floats) -> list[Span]:
             f"labels is {MAX_RUNS:,}. Name another column in the study file."
         )
     values = [cell_text(cell) for cell in column.gather(starts).cast(pl.String)]
-    same, found = spellings(values), list[Span]()
-    for (start, stop), value in zip(pairwise([*starts, len(column)]), values, strict=True):
+    edges, rows = list(pairwise([*starts, len(column)])), Counter[str]()
+    for (start, stop), value in zip(edges, values, strict=True):
+        rows[value] += stop - start
+    same, found = spellings(rows), list[Span]()
+    for (start, stop), value in zip(edges, values, strict=True):
         resumes = len(found) > 1 and found[-2].id == same[value] and not found[-1].id
         if resumes and np.isnan(x[found[-1].start : start]).all():
             found.pop()  # some leave a blink's rows empty
@@ -121,6 +125,6 @@ def add_constants(spans: Sequence[Span], columns: Mapping[str, pl.Series]) -> No
         steady = np.searchsorted(changes, first, "right") >= np.searchsorted(changes, last)
         if steady.mean() >= 0.5:
             chosen = np.flatnonzero(steady & (last > first))
-            for at, cell in zip(chosen, column.gather(first[chosen]).cast(pl.String), strict=True):
+            for at, cell in zip(chosen.tolist(), column.gather(first[chosen]).cast(pl.String), strict=True):
                 if value := cell_text(cell):
                     spans[at].variables.setdefault(name, value)

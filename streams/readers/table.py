@@ -133,7 +133,7 @@ def _messages(
         return []
     texts = pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True)).to_series()
     rows = np.flatnonzero(timed & (~texts.is_in(["", *MISSING]) & texts.ne_missing(texts.shift())).to_numpy())
-    before = np.cumsum(is_sample) - is_sample
+    before: Ints = np.cumsum(is_sample) - is_sample
     return [
         eyelink.message(int(time_us[row]), text, int(before[row]))
         for row, cell in zip(rows, texts.gather(rows), strict=True)

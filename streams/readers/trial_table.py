@@ -31,7 +31,7 @@ def read_rows(path: Path, study: Study) -> pl.DataFrame:
 
     skipped = Counter[str]()
     text = find_header(
-        path.name, load(path, skipped), lambda names: all(names[:2]) and bool(keys(names)), "\t;,|"
+        path.name, load(path, skipped) + b"\n", lambda names: all(names[:2]) and bool(keys(names)), "\t;,|"
     )
     if not (found := keys(text.names)):
         raise InputError(
@@ -39,8 +39,6 @@ def read_rows(path: Path, study: Study) -> pl.DataFrame:
             f"Its columns are: {listing(text.names)}."
         )
     table = read_cells(text, (), skipped).filter(pl.any_horizontal(pl.all().is_not_null()))
-    if skipped["damaged rows"]:
-        raise InputError(f"The trial table {path.name} has a row with too few or too many cells. Repair it.")
     return table.with_columns(table[name].alias(key) for key, name in found.items() if key in KEYS)
 
 
