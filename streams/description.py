@@ -8,8 +8,6 @@ import msgspec
 from ..decoder.errors import InputError
 from ..decoder.geometry import Screen
 
-OWN_PREFIX = "gazetask-"
-"""How the source ids of gazetask's own outlets start."""
 MARKERS_PREFIX = "gazetask-markers-of-"
 
 

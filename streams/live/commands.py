@@ -82,7 +82,7 @@ class CommandSocket:
 
 
 def inside(folders: Sequence[Path], name: str) -> Path:
-    """The file that a command names, if it lies in one of `folders`. A relative name counts from the first."""
+    """The file that a command names, if it lies in one of `folders`. Relative names start in the first."""
     if not folders:
         raise InputError("Commands can't use files, since the service was started without --folder.")
     refusal = InputError(f"{name!r} is outside the service's folders (--folder).")

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...decoder.jit import Floats
-from ..description import OWN_PREFIX, describe
+from ..description import describe
 from .lsl import pylsl
 
 BUFFERED_SAMPLES = 360_000
@@ -59,17 +59,19 @@ class Inlet:
         return values, stamps
 
     def _open(self, info: pylsl.StreamInfo, *, recover: bool) -> None:
-        is_text = info.channel_format() == pylsl.cf_string
+        self.description = describe(pylsl.StreamInlet(info, 1, 0, recover).info(OPEN_TIMEOUT_S).as_xml())
+        is_text = self.description.format == "string"
+        is_made_for_us = any(c.label.endswith(("x_px", "x_deg")) for c in self.description.channels)
         self._inlet = pylsl.StreamInlet(
             info,
             # In seconds at the declared rate, or in hundreds of samples without one.
             max_buflen=100 if is_text else math.ceil(BUFFERED_SAMPLES / max(info.nominal_srate() or 100, 1)),
-            # Some bridges hold back seconds of samples unless they are asked for each one.
-            max_chunklen=0 if info.source_id().startswith(OWN_PREFIX) else 1,
+            # Some bridges hold back seconds of samples unless they are asked for each one, which is
+            # too slow for a replay that is sped up.
+            max_chunklen=0 if is_made_for_us else 1,
             recover=recover,
             as_numpy=True,
         )
-        self.description = describe(self._inlet.info(OPEN_TIMEOUT_S).as_xml())
         self._inlet.open_stream(OPEN_TIMEOUT_S)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...decoder.errors import InputError
 from ...decoder.geometry import Screen
-from ..description import OWN_PREFIX, markers_id, screen_fields
+from ..description import markers_id, screen_fields
 
 try:
     import pylsl as pylsl
@@ -24,7 +24,7 @@ def confine_to_loopback() -> None:
 
 
 def new_source_id() -> str:
-    return OWN_PREFIX + uuid.uuid4().hex[:12]
+    return f"gazetask-{uuid.uuid4().hex[:12]}"
 
 
 def open_outlet(

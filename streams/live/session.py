@@ -96,8 +96,8 @@ class Session:
                 samples = self.channels.convert(values[start:stop], stamps[start:stop])
                 self._decode(samples, stamps[start:stop] + offset_s)
 
-    def mark(self, marker: Marker, lsl_time: float, *, is_quiet: bool = False) -> None:
-        """Act on a marker that was stamped at `lsl_time`. `is_quiet` says that no gaze follows it."""
+    def mark(self, marker: Marker, lsl_time: float, *, is_last: bool = False) -> None:
+        """Act on a marker that was stamped at `lsl_time`. `is_last`: it directly follows the last sample."""
         if self.calibration:
             self.calibration.markers.append((lsl_time, marker))
         before, after = self.context, self.context.after(marker)
@@ -106,7 +106,7 @@ class Session:
             cuts = self._began is not None and self._began[1] < lsl_time
             is_trial = marker.key in ("trial_start", "trial_end")
             if is_trial and self.has_trial_channel:  # which marks the same trials, to the sample
-                cuts &= is_quiet and marker.key == "trial_end"
+                cuts &= is_last and marker.key == "trial_end"
             is_new_person = marker.key == "participant" and before.participant is not None
             if is_new_person:
                 self.calibration = None
@@ -178,6 +178,7 @@ class Session:
         else:
             hopped = bool(sum(1 for _ in self.window.push(*samples)))
         self.samples += len(lsl_times)
+        self.dropped = self._dropped + self.window.dropped
         self.outputs.lsl_time = float(lsl_times[-1])
         if self.calibration and not self.paused:
             self.calibration.add(lsl_times, samples)
@@ -207,7 +208,6 @@ class Session:
         )  # fmt: skip
 
     def _show(self) -> None:
-        self.dropped = self._dropped + self.window.dropped
         if (window := self.window.current()) is None:
             return
         self.rate_hz, self.lost_fraction = round(window.rate_hz, 1) or None, round(window.lost_fraction, 4)

@@ -29,8 +29,10 @@ STALL_S = 0.5
 MAX_WAIT_S = 0.1
 WAKE_EARLY_S = 0.002
 """How long before a hop's sample is due the thread wakes, to take in the samples before it."""
-MARKER_WAIT_S = 0.25
-"""How long a marker that is ahead of the gaze waits for its sample."""
+MARKER_WAIT_S = 1.0
+"""How long a marker that is ahead of the gaze waits for its sample, while samples are coming."""
+PAUSE_S = 0.1
+"""How long it waits if none are."""
 OFFSET_INTERVAL_S = 5.0
 
 T = TypeVar("T")
@@ -141,7 +143,8 @@ class Tracker:
             samples=session.samples, dropped=session.dropped, screen_deg=screen and screen.extent_deg,
             participant=session.context.participant, trial=session.trial, label=session.context.label,
             paused=session.paused, calibrating=session.calibration is not None,
-            recording=recorder and recorder.path.name, hop_s=session.settings.hop_s, card=session.outputs.card,
+            recording=recorder and recorder.path.name, hop_s=session.settings.hop_s,
+            card=session.outputs.card,
         )  # fmt: skip
         if not is_quiet:
             status.rate_hz, status.lost_fraction = session.rate_hz, session.lost_fraction
@@ -181,9 +184,7 @@ class Tracker:
             if not gaze.waiting():
                 self.session.freshness.drained(now, now - newest)
         if self._pending and not (gaze and gaze.waiting()):
-            while self._pending and now - self._pending[0].arrived > MARKER_WAIT_S:
-                lsl_time, _, marker = self._pending.pop(0)
-                self.session.mark(marker, lsl_time, is_quiet=now - self.received_at > MARKER_WAIT_S / 2)
+            self._apply_overdue(now)
         if now - self._offsets_at > OFFSET_INTERVAL_S:
             self._offsets_at = now
             for inlet in filter(None, (gaze, *self.markers)):
@@ -200,6 +201,16 @@ class Tracker:
                 values, stamps = values[row:], stamps[row:]
             self.session.mark(marker, lsl_time)
         self.session.push(values, stamps, offset_s)
+
+    def _apply_overdue(self, now: float) -> None:
+        """Apply the markers that came after their samples, and those whose samples are not coming."""
+        wait_s = MARKER_WAIT_S if now - self.received_at < PAUSE_S else PAUSE_S
+        while self._pending:
+            lsl_time, arrived, marker = self._pending[0]
+            if lsl_time > self._newest and now - arrived < wait_s:
+                return
+            del self._pending[0]
+            self.session.mark(marker, lsl_time, is_last=0 < lsl_time - self._newest < self._period_s)
 
     def _read_markers(self, inlet: Inlet, now: float) -> None:
         for _ in range(inlet.waiting()):
