@@ -60,7 +60,7 @@ def planted_signal() -> list[Row]:
             f"Signal planted in y, subset {row['subset']}",
             f"{row['balanced_accuracy']:.1%} ± {row['accuracy_se']:.1%}",
             "chance 50%",
-            f"p = {row['p']:.3f}",
+            f"p = {row['p']:.2g}",
         )
         for row in evaluate(study, plan, workers=Workers(jobs=1)).analyses[0].rows
     ]

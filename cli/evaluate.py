@@ -1,4 +1,5 @@
 import sys
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -77,7 +78,7 @@ def evaluate(
     with show_progress() as progress:
         result = evaluation.evaluate(study, plan, workers=workers, progress=progress)
     if json:
-        print(result.to_json())
+        sys.stdout.buffer.write(f"{result.to_json()}\n".encode())  # UTF-8, whatever the console's code page
     else:
         _show(result)
     if report:
@@ -97,8 +98,8 @@ def _show(result: "Evaluation") -> None:
     from ..training.summary import tables
     from ..training.table import Table, show
 
-    console = rich.console.Console(markup=False, emoji=False, highlight=False)
-    console.width = console.width if console.is_terminal else 160
+    # As wide as any table needs: one that is squeezed to fit has its numbers broken over lines.
+    console = rich.console.Console(markup=False, emoji=False, highlight=False, width=2000)
     grid = Table("", f"Confusion of {result.model}", "Windows; each row is a true task.", [
         {"": task} | dict(zip(result.tasks, counts, strict=True))
         for task, counts in zip(result.tasks, result.models[result.model].confusion, strict=True)
@@ -107,9 +108,13 @@ def _show(result: "Evaluation") -> None:
     for table in (grid if t.name == "confusion" else t for t in tables(result)):
         if table.detail:
             continue
-        drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        drawn = rich.table.Table(
+            box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+        )
         for name, numeric in zip(table.header(), table.numeric(), strict=True):
-            drawn.add_column(name, justify="right" if numeric else "left", overflow="fold")
+            drawn.add_column(
+                textwrap.fill(name, 10, break_long_words=False), justify="right" if numeric else "left"
+            )
         for cells in table.cells():
             drawn.add_row(*cells)
         console.print(f"\n{show(table.title)}", style="bold")

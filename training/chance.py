@@ -24,7 +24,7 @@ class PermutationTest(msgspec.Struct, frozen=True):
 
 def shuffle(label: Ints, person: Ints, count: int, rng: np.random.Generator) -> Ints:
     """(count, trials): the labels in other orders, each person keeping their own."""
-    shuffled = np.tile(label.astype(np.int8), (count, 1))
+    shuffled = np.tile(label, (count, 1))
     for own in (np.flatnonzero(person == one) for one in np.unique(person)):
         shuffled[:, own] = rng.permuted(shuffled[:, own], axis=1)
     return shuffled

@@ -64,7 +64,7 @@ def find_confounds(examples: Examples, design: Design, *, whole_trials: bool) ->
     if whole_trials:  # the number of fixations grows with it
         measures["trial length in seconds"] = [round(t.duration_s, 1) for t in trials]
     groups = person if can_shuffle(label, person) else np.zeros_like(person)
-    orders = np.vstack([label.astype(np.int8), shuffle(label, groups, SHUFFLES, np.random.default_rng(0))])
+    orders = np.vstack([label, shuffle(label, groups, SHUFFLES, np.random.default_rng(0))])
     ranks = np.transpose([np.searchsorted(np.sort(values), values) for values in measures.values()])
     ranks = ranks - ranks.mean(axis=0)
     between = np.sum([((orders == task) @ ranks) ** 2 / n for task, n in enumerate(np.bincount(label))], 0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..decoder.errors import InputError
 from ..decoder.jit import Bools, Ints
+from ..streams.spelling import fold as spelling
 from ..streams.spelling import listing
 from .examples import Examples
 from .plan import Plan
@@ -48,8 +49,11 @@ class Design:
         return [np.flatnonzero(chosen & (self.label == task)) for task in range(len(self.tasks))]
 
     def column(self, name: str) -> list[str]:
-        """Each trial's value, or "" where it has none."""
-        values = [variables.get(name, "") for variables in self.variables]
+        """Each trial's value, or "" where it has none. Case and spaces make no difference."""
+        values = [
+            next((spelling(value) for key, value in own.items() if spelling(key) == spelling(name)), "")
+            for own in self.variables
+        ]
         if not any(values):
             known = sorted({key for variables in self.variables for key in variables})
             raise InputError(f"No trial has a value for {name!r}. The study's columns are {listing(known)}.")

@@ -97,6 +97,7 @@ def tables(result: Evaluation) -> list[Table]:
                 {"measure": confound.measure, "task": task, "mean": mean, "p": confound.p}
                 for confound in result.confounds
                 for task, mean in confound.means.items()
+                if any(confound.means.values())
             ],
             detail=True,
         ),

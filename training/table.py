@@ -46,4 +46,6 @@ def show(value: Any, column: str = "") -> str:
         return printable(str(value))
     if "p" in column.split("_"):
         return "<0.001" if value < 0.001 else f"{value:.3f}"
-    return f"{value:.1%}" if SHARE.search(column) else f"{value:.{1 if abs(value) >= 100 else 2}f}"
+    if SHARE.search(column):
+        return f"{value:.1%}"
+    return f"{value:.{1 if abs(value) >= 100 else 3 if abs(value) < 0.1 else 2}f}"

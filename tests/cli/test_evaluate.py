@@ -28,7 +28,7 @@ def test_tables_for_people(study, capsys, tmp_path):
     evaluate(study, model=("lda",), split="trial", cache=tmp_path)
     printed = capsys.readouterr().out
     assert all(
-        text in printed for text in ("balanced accuracy", "S03", "[red]rate", "warning: The same people")
+        text in printed for text in ("chance is 33.3%", "S03", "[red]rate", "warning: The same people")
     )
     assert "\x1b[2J" not in printed
 

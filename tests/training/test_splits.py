@@ -12,7 +12,7 @@ def design(counts):
     counts = np.array(counts)
     person, label = (np.repeat(index.ravel(), counts.ravel()) for index in np.indices(counts.shape))
     names = tuple(f"P{i}" for i in range(len(counts)))
-    variables = [{"stimulus": f"s{i % 4}"} for i in range(len(label))]
+    variables = [{"stimulus": f"{'sS'[i % 3 == 0]}{i % 4}"} for i in range(len(label))]
     return Design(("a", "b", "c"), names, person, label, np.ones(len(label), bool), variables)
 
 
@@ -46,7 +46,7 @@ def test_groups_of_people_do_not_depend_on_which_trials_a_model_can_use():
 
 def test_a_column_holds_out_whole_values():
     study = design([[4, 4, 4]] * 2)
-    folds = make_split(study, Plan(split="stimulus")).folds
+    folds = make_split(study, Plan(split="Stimulus")).folds
     assert [set(fold.test % 4) for fold in folds] == [{0}, {1}, {2}, {3}]
 
 

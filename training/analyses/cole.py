@@ -35,7 +35,7 @@ class Findings:
         """Count only the answers among `tasks`, and only the units that gave such answers for each."""
         units, counts = scored.confusions(scored.fold if self.by_repeat else scored.person)
         counts = counts[:, tasks][:, :, tasks]
-        complete = counts.any(axis=2).all(axis=1)
+        complete = counts.sum(axis=2).min(axis=1) > 0
         sample = dict(
             zip(units[complete].tolist(), balanced_accuracy(counts[complete]).tolist(), strict=True)
         )

@@ -108,7 +108,7 @@ def _correlations(trials: TrialFeatures, tasks: tuple[str, ...]) -> list[Table]:
     pooled = [
         {"task": task, "feature": FEATURES[i], "other": FEATURES[j], "r": float(r[i, j])}
         for task, values in groups
-        for r in [np.corrcoef(values.T)]
+        for r in [np.asarray(np.corrcoef(values.T))]
         for i, j in PAIRS
     ]
     fisher = [

@@ -15,7 +15,8 @@ ALPHA = 0.05
 Sample = Mapping[int, float]
 """A value for each person, or for each repeat."""
 
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 def quiet(test: Callable[P, R]) -> Callable[P, R]:

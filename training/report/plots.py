@@ -93,7 +93,8 @@ def lines(
         axes.axhline(line, color=FAINT, linestyle="--", linewidth=1, zorder=0)
     axes.set(xlabel=x, ylabel=y)
     low, high = axes.get_ylim()
-    axes.set_ylim(low, max(high, low + 0.06))  # so that ticks in whole percents differ
+    low = low if line is None else min(low, line - 0.02)
+    axes.set_ylim(low, max(high, low + 0.06))  # tall enough for ticks in whole percents
     axes.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.legend(drawn, _short(series), fontsize="small", handlelength=1.2)
@@ -126,7 +127,7 @@ def scanpath(fixations: Floats, hue: str, reach_deg: Floats) -> Axes:
     """`fixations` has rows of x, y and duration in seconds, and `reach_deg` the half width and height."""
     axes, (x, y, duration_s), (right, down) = _axes(2.9), fixations.T, reach_deg
     axes.plot(x, y, color=hue, linewidth=1, alpha=0.7)
-    axes.scatter(x, y, np.minimum(duration_s, 2) * 400, hue, alpha=0.55, linewidths=0)
+    axes.scatter(x, y, np.minimum(duration_s, 2) * 250, hue, alpha=0.55, linewidths=0)
     axes.plot(x[:1], y[:1], "+", color=INK)
     axes.set(xlim=(-right, right), ylim=(down, -down), aspect="equal", xlabel="degrees")
     axes.spines[:].set_visible(True)
