@@ -9,15 +9,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 
+from ...decoder.inputs import Recipe
 from ...decoder.inputs.timeline import STEPS
 from ...decoder.jit import Ints, Singles
 from ..fitting import FitOptions, Windows
 from .fast import fast_image, fast_timeline
+from .graph import to_onnx
 from .layers import Norm, Standardize
-from .network import Network, answers, seeded_device, task_weights
+from .running import answers, in_batches, seeded_device, task_weights
 
 SLOPE, DROPOUT, L2 = 0.1, 0.3, 0.01
 LEARNING_RATE, BETA_2, EPSILON = 0.005, 0.999, 0.1
@@ -70,6 +73,24 @@ TIMELINE = Design(timeline_network, fast_timeline, pooled_axes=(2,), batch=100, 
 IMAGE = Design(image_network, fast_image, pooled_axes=(1, 2), batch=500, patience=250)
 
 
+@dataclass(frozen=True)
+class Network:
+    """`layers` are on the CPU, in evaluation mode, and go from inputs of this `shape` to logits."""
+
+    recipe: Recipe
+    shape: tuple[int, ...]
+    layers: nn.Sequential
+
+    def prepare(self, inputs: Singles) -> Singles:
+        return inputs
+
+    def predict(self, inputs: Singles) -> Singles:
+        return answers(self.layers, in_batches(inputs))
+
+    def export(self) -> onnx.ModelProto:
+        return to_onnx(self.layers, self.shape)
+
+
 def fit_timeline(windows: Windows, options: FitOptions) -> Network:
     return fit(TIMELINE, windows, options)
 
@@ -83,7 +104,7 @@ def fit(design: Design, windows: Windows, options: FitOptions) -> Network:
     random = np.random.default_rng(options.seed)
     validation = options.validation or windows
     if options.validation:
-        rows, checked = np.arange(len(windows)), np.arange(validation.label.size)
+        rows, checked = np.arange(len(windows)), np.arange(len(validation))
     else:
         rows, checked = hold_out_trials(windows, random)
     truth, tasks = validation.label[checked], len(windows.tasks)
@@ -105,7 +126,8 @@ def fit(design: Design, windows: Windows, options: FitOptions) -> Network:
                 labels = torch.from_numpy(windows.label[batch]).to(device)
                 optimizer.descend(nn.functional.cross_entropy(logits, labels, weights) + penalty(network))
             network.eval()
-            right = answers(forward, validation.inputs, checked, device).argmax(1) == truth
+            batches = (validation.inputs[batch] for batch in in_batches(checked))
+            right = answers(forward, batches, device).argmax(1) == truth
             score = float(right @ task_weights(truth, tasks)[truth])
             if score > best_score:
                 best_score, best_epoch, best_state = score, epoch, copy.deepcopy(network.state_dict())

@@ -6,13 +6,15 @@ Torch's own exporter takes longer than a small fit, and writes the paths of sour
 from typing import Any
 
 import onnx
+import onnx.compose
+import onnx.parser
 import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from .layers import EPSILON, Norm, Standardize
 
-OPSET, IR_VERSION = 18, 9
+OPSET, IR_VERSION = 17, 8
 
 Step = tuple[str, list[Any], dict[str, Any]]
 """An operator, the tensors that follow the running value as its inputs, and its attributes."""
@@ -21,7 +23,9 @@ Step = tuple[str, list[Any], dict[str, Any]]
 def to_onnx(layers: nn.Sequential, shape: tuple[int, ...]) -> onnx.ModelProto:
     """A chain from `inputs` (windows, *shape) to `probabilities`."""
     steps, example = [], torch.zeros(1, *shape)
-    for layer in layers:
+    for layer in layers.modules():
+        if isinstance(layer, nn.Sequential):
+            continue
         example = layer(example)
         steps += _steps(layer, example.shape[1:])
     steps.append(("Softmax", [], {}))
@@ -38,6 +42,17 @@ def to_onnx(layers: nn.Sequential, shape: tuple[int, ...]) -> onnx.ModelProto:
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
 
 
+def join(text: str, at: int, **parts: onnx.ModelProto) -> onnx.ModelProto:
+    """The graph in `text`, with the `parts` put in before its node `at`. Their names start with their key."""
+    model = onnx.parser.parse_model(text)
+    for key, part in parts.items():
+        graph = onnx.compose.add_prefix_graph(part.graph, f"{key}_")
+        model.graph.initializer.extend(graph.initializer)
+        for node in reversed(graph.node):
+            model.graph.node.insert(at, node)
+    return model
+
+
 def _steps(layer: nn.Module, output_shape: torch.Size) -> list[Step]:
     match layer:
         case Standardize():
@@ -49,9 +64,17 @@ def _steps(layer: nn.Module, output_shape: torch.Size) -> list[Step]:
             return [("Pad", [torch.tensor([0, 0, top, left, 0, 0, bottom, right])], {})]
         case nn.Conv2d(out_channels=5, stride=(2, 2)):
             return _three_rows_at_once(layer, *output_shape)
-        case nn.Conv2d():
-            return [("Conv", [layer.weight, layer.bias], {"strides": layer.stride})]
-        case nn.AvgPool2d():
+        case nn.Conv1d() | nn.Conv2d():
+            attributes = {"strides": layer.stride, "dilations": layer.dilation, "pads": 2 * layer.padding}
+            return [("Conv", [layer.weight, layer.bias], attributes)]
+        case nn.BatchNorm1d():
+            tensors = [layer.weight, layer.bias, layer.running_mean, layer.running_var]
+            return [("BatchNormalization", tensors, {"epsilon": layer.eps})]
+        case nn.AdaptiveAvgPool1d(output_size=1):
+            return [("GlobalAveragePool", [], {})]
+        case nn.ReLU():
+            return [("Relu", [], {})]
+        case nn.AvgPool1d() | nn.AvgPool2d():
             return [("AveragePool", [], {"kernel_shape": layer.kernel_size, "strides": layer.stride})]
         case nn.Linear():
             return [("Gemm", [layer.weight, layer.bias], {"transB": 1})]
