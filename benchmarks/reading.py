@@ -17,9 +17,9 @@ from .common import Row, seconds, shared, show
 
 
 def write_asc(path: Path, megabytes: float) -> None:
-    """A real recording with all its events and messages, its blocks repeated on a clock that runs on."""
-    text = (shared() / "formats" / "asc" / "syelink_left_eye.asc").read_text()
-    start = text.rindex("\n", 0, text.index("TRIALID")) + 1
+    """A real recording, repeated on a clock that runs on. Of the public ones it has the most messages."""
+    text = (shared() / "formats" / "asc" / "eyelinkparser_data1.asc").read_text()
+    start = text.rindex("\n", 0, text.index("RECCFG")) + 1
     parts = pl.Series(text[start:].splitlines()).str.extract_groups(
         r"^(\D*)(\d{6,7})?(?:(\t)(\d{6,7}))?(.*)$"
     )
@@ -37,8 +37,8 @@ def asc_rows(folder: Path) -> list[Row]:
     import pymovements
 
     small, large = folder / "small.asc", folder / "large.asc"
-    write_asc(small, 10)
-    write_asc(large, 100)
+    write_asc(small, 10.5)
+    write_asc(large, 105)
     read_recording(small)
     short, ours = seconds(lambda: read_recording(small)), seconds(lambda: read_recording(large))
     with warnings.catch_warnings(action="ignore"):

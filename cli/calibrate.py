@@ -14,6 +14,7 @@ def calibrate(model: Path, study: Path, /, *, out: Path, participant: str | None
         participant: Whom to adapt to, if the study has several people.
     """
     from ..streams.output import check_model_output
+    from ..streams.spelling import printable
 
     check_model_output(out, keep=model)
     with show_progress() as progress:
@@ -24,9 +25,8 @@ def calibrate(model: Path, study: Path, /, *, out: Path, participant: str | None
     person = result.model.card.person
     assert person is not None
     labelled = ", ".join(f"{seconds:.0f} s of {task}" for task, seconds in person.labelled_s.items())
-    print(
-        f"Wrote {out}, from {labelled if result.trials else f'{person.unlabelled_s:.0f} s of unlabelled gaze'}."
-    )
+    unlabelled = f"{person.unlabelled_s:.0f} s of unlabelled gaze"
+    print(f"Wrote {out}, from {printable(labelled) if result.trials else unlabelled}.")
     if result.before is None:
         print("No accuracy can be given: that needs at least two labelled trials.")
     else:

@@ -16,7 +16,7 @@ class DecodingOptions:
     hop: float = DEFAULT.hop_s
     """Seconds between predictions."""
     certainty: float | None = None
-    """The belief that a task must reach to be decided. Lower is quicker, higher is surer. Default: the model's own."""
+    """The belief that a decision needs, in place of the model's own. Lower is quicker, higher is surer."""
     carry_belief: Annotated[bool, Parameter(negative="")] = False
     """Keep the belief from one trial to the next, for blocks of one task."""
     max_lost: float = DEFAULT.max_lost_fraction

@@ -64,15 +64,13 @@ def _as_json(found: "Inspection | StudyInspection") -> str:
 
 
 def _file_text(found: "Inspection") -> str:
-    screen, rates = found.screen, " and ".join(map(str, found.block_rates_hz))
+    screen = found.screen
     eyes = ", ".join(f"{side} eye {lost:.1%}" for side, lost in found.eyes.items() if side != "gaze")
     return _rows(
         {
             "file": f"{found.file} ({found.format})",
             "samples": f"{found.samples:,} in {found.duration_s:.1f} s",
-            "rate": (f"{found.rate_hz:g} Hz" if found.rate_hz else "unknown")
-            + f" (blocks at {rates} Hz)" * (len(found.block_rates_hz) > 1)
-            + f", with time read in {found.time_unit}" * bool(found.time_unit),
+            "rate": _rate(found),
             "lost": f"{found.missing_fraction:.1%}" + f" ({eyes})" * bool(eyes),
             "clock": f"{found.gaps} gaps ({found.gap_s:.3g} s), {found.pauses} pauses, "
             f"{found.steps_back} steps back, {found.repeats} repeats",
@@ -106,6 +104,17 @@ def _study_text(study: "StudyInspection") -> str:
         "decodes": f"not {len(problems)} of the files. {problems[0]}" if problems else "",
     }
     return "\n".join([*lines, "", _rows(totals)])
+
+
+def _rate(found: "Inspection") -> str:
+    if not (found.rate_hz and found.mean_rate_hz):
+        return "unknown"
+    parts = [f"{found.rate_hz:.4g} Hz"]
+    if len(found.block_rates_hz) > 1:
+        parts.append(f"blocks at {' and '.join(map(str, found.block_rates_hz))} Hz")
+    if abs(found.mean_rate_hz / found.rate_hz - 1) > 0.02:
+        parts.append(f"{found.mean_rate_hz:.4g} Hz on average")
+    return ", ".join(parts + [f"time read in {found.time_unit}"] * bool(found.time_unit))
 
 
 def _precision(found: "Inspection") -> str:

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from cyclopts import Parameter
@@ -35,7 +35,7 @@ def send(
     """
     if value is not None and command not in ARGUMENTS:
         raise InputError(f"The command `{command}` takes no value, got {value!r}.")
-    arguments = {} if value is None else {ARGUMENTS[command]: value}
+    arguments: dict[str, Any] = {} if value is None else {ARGUMENTS[command]: value}
     with Client(address, stream=stream) as client:
         reply = client.send(command, unlabelled=unlabelled, **arguments)
     if json:

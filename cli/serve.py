@@ -58,8 +58,8 @@ def serve(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     service = Service(
-        model and load_model(model), streams=stream, study=study, settings=settings, publish=publish,
-        commands=commands, folders=folder, record=record, outlet=outlet,
+        load_model(model) if model else None, streams=stream, study=study, settings=settings,
+        publish=publish, commands=commands, folders=folder, record=record, outlet=outlet,
     )  # fmt: skip
     with suppress(KeyboardInterrupt), service, ExitStack() as stack:
         if monitor is not None:

@@ -43,6 +43,6 @@ def train(
     print(f"Wrote {out}: {model}, from {people} at {data.rate_hz:g} Hz. Trials: {trials}.")
     if scores:
         print(
-            f"Balanced accuracy on new people ({scores.folds} folds): {scores.balanced_accuracy:.1%} a window, "
-            f"where chance is {1 / len(trained.tasks):.1%}."
+            f"Balanced accuracy on new people ({scores.folds} folds): {scores.balanced_accuracy:.1%} "
+            f"a window, where chance is {1 / len(trained.tasks):.1%}."
         )

@@ -83,15 +83,13 @@ def _velocity(samples: Records, i: int, reach: int) -> tuple[float, float]:
     dx, dy, dt_us = np.float32(0), np.float32(0), 0
     for k in range(min(reach, 1), reach + 1):
         weight = max(k, 1)
-        before, after = (
-            samples[np.uint64(i - weight)],
-            samples[np.uint64(i + k)],
-        )  # unsigned indices are quicker
+        # Unsigned indices are quicker: they need no check for counting from the end.
+        before, after = samples[np.uint64(i - weight)], samples[np.uint64(i + k)]
         dx += np.float32(weight) * (after.x_deg - before.x_deg)
         dy += np.float32(weight) * (after.y_deg - before.y_deg)
         dt_us += weight * (after.time_us - before.time_us)
     per_second = 1e6 / dt_us
-    return dx * per_second, dy * per_second
+    return float(dx * per_second), float(dy * per_second)
 
 
 @inline
@@ -160,10 +158,12 @@ def _settle(state: Any, settings: Any, samples: Records, i: int, vx: float, vy: 
         state.phase = SACCADE
     elif fast and speed > state.peak_deg_s:
         _launch(state, settings, samples, i, vx, vy)
-    elif speed > settings.wobble_deg_s + settings.wobble_noise * state.noise_deg_s:
-        if sample.time_us - state.moving_us <= settings.wobble_pause_us:
-            state.moving_us = sample.time_us
-            _revise(state, samples, i, state.phase_us, PSO)
+    elif (
+        speed > settings.wobble_deg_s + settings.wobble_noise * state.noise_deg_s
+        and sample.time_us - state.moving_us <= settings.wobble_pause_us
+    ):
+        state.moving_us = sample.time_us
+        _revise(state, samples, i, state.phase_us, PSO)
 
 
 @inline

@@ -23,9 +23,8 @@ _DIGEST = f"{zlib.crc32(b''.join(map(Path.read_bytes, sorted(Path(__file__).pare
 
 
 def _compiler(**options: Any) -> Callable[[F], F]:
-    return cast(
-        Callable[[F], F], numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    )
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Callable[[F], F], numba.njit(**options))
 
 
 def kernel(function: F) -> F:

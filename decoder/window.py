@@ -79,11 +79,10 @@ class RollingWindow:
         capacity = math.ceil(1.25 * (window_s + 1) * 1e6 / buffers.MIN_INTERVAL_US) + GAP_SAMPLES
         self._state = np.zeros(1, buffers.STATE)
         # Memory that is never written costs nothing, so events and frames get room for the worst case.
-        self._arrays = (
-            self._state,
-            np.array([settings], SETTINGS),
-            *(np.empty(capacity, dtype) for dtype in (buffers.SAMPLE, buffers.EVENT, buffers.FRAME)),
+        samples, events, frames = (
+            np.empty(capacity, t) for t in (buffers.SAMPLE, buffers.EVENT, buffers.FRAME)
         )
+        self._arrays = self._state, np.array([settings], SETTINGS), samples, events, frames
         self._hop_us, self._close_events = timing[1], close_events
         self._state["next_hop_us"] = self._hop_us
         self._reported = -1  # the end of the last hop's window

@@ -1,6 +1,6 @@
 """A whole study in PsychoPy. Beside PsychoPy it needs only pylsl and pyzmq, and not gazetask.
 
-Collect training data, from each participant in turn, and then train on the recordings:
+Collect training data from each participant in turn, and then `gazetask init` and `gazetask train`:
 
     gazetask serve --record P01.xdf
     python psychopy_experiment.py collect P01
@@ -58,10 +58,11 @@ class Service:
                 self.prediction = json.loads(body)
 
     def task(self):
-        """The decision, or None while there is no fresh one. The service must be on this machine's clock."""
+        """The decision in this trial, if there is a fresh one. The service must run on this machine."""
         self.receive()
-        if self.prediction and pylsl.local_clock() - self.prediction["lsl_time"] < FRESH_S:
-            return self.prediction["task"]
+        latest = self.prediction
+        if latest and latest["trial"] and pylsl.local_clock() - latest["lsl_time"] < FRESH_S:
+            return latest["task"]
         return None
 
     def wait_until(self, condition, problem, timeout_s=15):

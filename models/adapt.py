@@ -148,7 +148,7 @@ class CalibrationData:
     def windows(self) -> Windows:
         if not self._rows:
             raise InputError(
-                f"Calibration needs at least {self._spec.min_span_s:g} s of unbroken, usable gaze, and has none."
+                f"Calibration needs at least {self._spec.min_span_s:g} s of unbroken gaze. It has none."
             )
         label, segment, end_us, full = np.array(self._rows).T
         person: Ints = np.zeros_like(label)

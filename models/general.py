@@ -78,7 +78,7 @@ def _fit_head(span_s: float, rows: Singles, label: Ints, person: Ints, trial: In
     person = np.unique(person, return_inverse=True)[1]
     fold = _inner_folds(label, person, trial)
     parts = [_sum(scores, label, person, fold == k) for k in range(fold.max() + 1)]
-    whole = Sums(*(sum(values) for values in zip(*parts, strict=True)))
+    whole = Sums(*(np.sum(values, axis=0) for values in zip(*parts, strict=True)))
     penalty, temperature, accuracy = (
         _tune(whole, parts, scores, label, fold, balance) if len(parts) > 1 else UNTESTED
     )
@@ -88,7 +88,8 @@ def _fit_head(span_s: float, rows: Singles, label: Ints, person: Ints, trial: In
     weights, biases = discriminant(means, np.linalg.solve(across + np.diag(ridge), means.T))
     return Head(
         np.array(span_s), centre, scale, temperature * weights, temperature * biases, np.array(limit),
-        np.array(temperature), np.array(accuracy), means, *_factorize(within, ridge), _unlabelled_gain(means @ weights, offsets @ weights),
+        np.array(temperature), np.array(accuracy), means, *_factorize(within, ridge),
+        _unlabelled_gain(means @ weights, offsets @ weights),
     )  # fmt: skip
 
 

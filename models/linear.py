@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..decoder.inputs import General
 from ..decoder.jit import Floats, Singles
@@ -108,8 +109,10 @@ class Linear:
             for name, value in values.items():
                 model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value, dtype), name))
         stored = io.BytesIO()
-        columns: dict[str, Any] = dict(zip(Head._fields, zip(*self.heads, strict=True), strict=True))
-        np.savez(stored, **{name: np.array(values, np.float32) for name, values in columns.items()})
+        columns: dict[str, Any] = {
+            name: np.array([getattr(head, name) for head in self.heads], np.float32) for name in Head._fields
+        }
+        np.savez(stored, **columns)
         model.metadata_props.add(key=METADATA_KEY, value=base64.b64encode(stored.getvalue()).decode())
         return model
 
@@ -145,7 +148,7 @@ def softmax(logits: Floats) -> Floats:
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
-def discriminant(means: Floats, solved: Floats) -> tuple[Floats, Floats]:
+def discriminant(means: Floats, solved: NDArray[np.floating]) -> tuple[Floats, Floats]:
     """Weights and biases for equal priors, from task means and `solved` = covariance⁻¹ @ means.T."""
     weights = solved - solved.mean(axis=1, keepdims=True)
     return weights, -np.einsum("tf,ft->t", means + means.mean(axis=0), weights) / 2

@@ -19,7 +19,7 @@ def trace(duration_s: float) -> tuple[Floats, Floats, Floats, Floats]:
         np.interp(
             time_ms,
             knots_ms,
-            np.repeat(centre + step**2 * stride % span - span // 2, 2)[1:].tolist() + [centre],
+            np.append(np.repeat(centre + step**2 * stride % span - span // 2, 2)[1:], centre),
         )
         + time_ms * stride % 7 / 10
         for centre, stride, span in ((512, 131, 467), (384, 89, 283))

@@ -10,7 +10,7 @@ const STATES = {
   unsure: ["Unsure", "No task stands out"],
   warming_up: ["Warming up", "Collecting gaze"],
   poor_signal: ["Poor signal", "Too much gaze is lost"],
-  no_signal: ["No signal", "No gaze is arriving"],
+  no_signal: ["No signal", "No eye is tracked"],
   dead: ["No connection", "The service is silent"],
 };
 
@@ -34,7 +34,9 @@ function fill(parent, children) {
   if (!same) parent.replaceChildren(...children);
 }
 
-const write = (parent, text) => fill(parent, [document.createTextNode(text)]);
+function write(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
 
 function dropBefore(items, time) {
   const first = items.findIndex((item) => item.time >= time);
@@ -59,7 +61,6 @@ function describeCard(card, id) {
     ["Trained on", `${people}, ${trials} trials, ${Math.round(card.data.rate_hz)} Hz`],
     ...(scores.length ? scores : [["Accuracy", "Not in the card"]]),
     ["Calibrated", card.person ? `To this person, on ${Math.round(seen_s)} s of gaze` : "No"],
-    ...(card.notes ? [["Notes", card.notes]] : []),
   ];
 }
 
@@ -125,6 +126,7 @@ class Stream {
       return row;
     }));
     fill(this.part(".card dl"), describeCard(status.card, status.model).flatMap(([key, value]) => [element("dt", key), element("dd", value)]));
+    write(this.part(".card p"), status.card?.notes ?? "");
     fill(this.part(".belief .legend"), tasks.map((task) => element("li", task, colors.get(task))));
     fill(this.part(".traces .legend"), ["fixation", "saccade", "blink", "lost"].map((kind) => element("li", kind, settings.events[kind])));
 
@@ -140,7 +142,11 @@ class Stream {
     if (state === "dead") detail = `Nothing heard for ${Math.round(now - this.heardAt)} s`;
     else if (status.paused) [headline, detail] = ["Paused", "Decoding waits for the command resume"];
     else if (status.source && !status.model && state === "unsure") [headline, detail] = ["Tracking", "No model is loaded"];
-    const label = state === "dead" ? null : this.latest?.label;
+    // The reason for no signal stands in the banner, so that the page doesn't jump at each pause.
+    const problems = [...(status.problems ?? [])];
+    if (state === "no_signal" && problems.length) detail = problems.pop();
+    fill(this.part(".problems"), problems.map((problem) => element("li", problem)));
+    const label = state === "dead" || state === "no_signal" ? null : this.latest?.label;
     this.part(".verdict").style.setProperty("--task", colors.get(task) ?? "");
     write(this.part(".decision"), task ?? headline);
     write(this.part(".state"), label ? `${detail} · true task: ${label}` : detail);
@@ -154,13 +160,12 @@ class Stream {
     fill(this.part(".tags"), tags.filter(Boolean).map((tag) => element("li", tag)));
   }
 
-  showHealth({ rate_hz, lost_fraction, latency_ms, problems = [] }) {
+  showHealth({ rate_hz, lost_fraction, latency_ms }) {
     write(this.part(".rate dd"), rate_hz ? `${Math.round(rate_hz)} Hz` : "–");
     write(this.part(".loss dd"), lost_fraction == null ? "–" : percent(lost_fraction));
     write(this.part(".latency dd"), latency_ms == null ? "–" : `${latency_ms.toFixed(latency_ms < 10 ? 1 : 0)} ms`);
     this.part(".loss").classList.toggle("bad", lost_fraction > BAD_LOSS);
     this.part(".latency").classList.toggle("bad", latency_ms > BAD_LATENCY_MS);
-    fill(this.part(".problems"), problems.map((problem) => element("li", problem)));
   }
 }
 
@@ -176,7 +181,7 @@ function show() {
   const link = document.querySelector("#link");
   link.classList.toggle("down", !alive);
   if (now - fedAt > SILENT_S) write(link, "The monitor is not running. Trying again");
-  else write(link, `${alive ? "Live from" : "Waiting for"} ${settings.address}`);
+  else write(link, `${alive ? "Connected to" : "Waiting for"} ${settings.address}`);
 }
 
 function connect() {

@@ -93,9 +93,10 @@ export function drawScanpath(canvas, gaze) {
 
   const newest = gaze.samples.at(-1);
   if (!newest) return;
-  const current = (item) => item.segment === newest.segment;
-  pen.path(gazePath(gaze.samples.filter(current), (s) => place(s.x, s.y)), gaze.colors.saccade, 1.25, 0.7);
-  for (const event of gaze.events.filter((e) => current(e) && e.kind === "fixation" && e.x_deg !== null)) {
+  const fixations = gaze.events.filter((e) => e.segment === newest.segment && e.kind === "fixation" && e.x_deg !== null);
+  const stops = fixations.map((event) => place(event.x_deg, event.y_deg));
+  pen.path([...stops, newest.x === null ? null : place(newest.x, newest.y)], gaze.colors.saccade, 1.5, 0.75);
+  for (const event of fixations) {
     const radius = Math.min(26, 19 * Math.sqrt(event.offset - event.onset));
     const freshness = Math.max(0, 1 - (newest.time - event.offset) / GAZE_S);
     pen.disc(...place(event.x_deg, event.y_deg), radius, gaze.colors.fixation, 0.25 + 0.65 * freshness);
@@ -121,7 +122,7 @@ export function drawTraces(canvas, gaze) {
     const start = top + i * (lane + gap);
     const down = axis === "y" ? 1 : -1; // y runs as on the screen
     const y = scale((-down * size) / 2, (down * size) / 2, start, start + lane);
-    const step = size > 24 ? 10 * Math.max(1, Math.round(size / 30)) : 5;
+    const step = size > 22 ? 10 * Math.max(1, Math.round(size / 30)) : 5;
     for (const tick of [-step, 0, step]) pen.gridline(y(tick), `${tick}°`.replace("-", "−"));
     pen.text(axis, 2, y(0), "left", pen.ink);
     pen.clipped(LEFT, start, pen.width, start + lane, () => pen.path(gazePath(gaze.samples, (s) => [x(s.time), y(s[axis])]), pen.ink, 1.5));

@@ -37,7 +37,7 @@ class Draft(NamedTuple):
     text: str
     summary: str
     to_do: list[str]
-    left_out: list[str]  # why each file that looked like a recording is not one
+    left_out: list[str]  # why each file that looked like a recording is not used
 
 
 def draft_study(folder: Path, given: Study, progress: Progress = silent) -> Draft:
@@ -62,6 +62,9 @@ def draft_study(folder: Path, given: Study, progress: Progress = silent) -> Draf
         label = "task"
     worded = [name for name in candidates if _names_tasks(variables[name])]
     label = label or (worded[0] if len(worded) == 1 else None)
+    if label and label in candidates and not trials:  # a file without the label would stop the training
+        for path in [path for path in found if fold(label) not in map(fold, found[path].variables)]:
+            left_out[path] = f"{found.pop(path).file} has no values for {label!r}."
     if file_name and label != "task":
         file_name = file_name.replace("{task}", "*")
 

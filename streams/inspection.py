@@ -42,6 +42,7 @@ class Inspection(msgspec.Struct, frozen=True, kw_only=True):
     samples: int
     duration_s: float
     rate_hz: float | None
+    mean_rate_hz: float | None
     block_rates_hz: list[int]
     time_unit: str | None
     missing_fraction: float
@@ -125,6 +126,7 @@ def describe(raw: Raw, recording: Recording) -> Inspection:
     is_pause = np.abs(steps_us) > MAX_GAP_US
     gaps_us = (steps_us - due_us)[~is_pause & (steps_us > 0) & (steps_us >= 1.75 * due_us)]
     elapsed_s = np.concatenate([[0], np.cumsum(np.where(is_pause, due_us, steps_us))]) / 1e6
+    duration_s = float(elapsed_s[-1] + period_us / 1e6)
     trials = [trial for trial in recording.trials if trial.id or trial.label]
     lengths_s = [elapsed_s[trial.stop - 1] - elapsed_s[trial.start] + period_us / 1e6 for trial in trials]
     variables, problem = merge_tallies([_tally(recording, raw)]), None
@@ -137,8 +139,9 @@ def describe(raw: Raw, recording: Recording) -> Inspection:
         file=recording.name,
         format=raw.format,
         samples=len(time_us),
-        duration_s=round(float(elapsed_s[-1] + period_us / 1e6), 6),
+        duration_s=round(duration_s, 6),
         rate_hz=round(1e6 / period_us, 3) if period_us else None,
+        mean_rate_hz=round(len(time_us) / duration_s, 3) if duration_s > 0 else None,
         block_rates_hz=sorted({round(1e6 / period) for period in periods_us if period}),
         time_unit=raw.time_unit,
         missing_fraction=float(np.isnan(recording.x).mean()),

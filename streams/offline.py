@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from ..decoder.buffers import EVENT, KINDS
-from ..decoder.decoder import Decision, Decoder, Settings
+from ..decoder.decoder import Decision, Decoder
 from ..decoder.events import detect_events
+from ..decoder.settings import Settings
 from ..decoder.spec import Classifier
 from ..models.fitting import Progress, silent
 from .recording import Recording

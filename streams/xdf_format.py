@@ -106,7 +106,8 @@ def find_streams(path: Path, skipped: Counter[str]) -> dict[int, Stream]:
                 if tag == SAMPLES:
                     streams[number].chunks.append(body)
                 elif tag == CLOCK_OFFSET:
-                    streams[number].offsets.append((len(streams[number].chunks), *struct.unpack("<dd", body)))
+                    time, offset = struct.unpack("<dd", body)
+                    streams[number].offsets.append((len(streams[number].chunks), time, offset))
                 else:
                     with suppress(InputError):  # its chunks will count as damaged
                         streams.setdefault(number, Stream(describe(str(body, "utf-8", "replace"))))

@@ -74,7 +74,7 @@ def collect(recordings: Iterable[Recording], spec: Spec, *, stride_s: float | No
                 spec.recipe.fill(window, inputs[-1])
                 rows.append((number, segments + window.segment, window.end_us, full))
         segments += rolling.segment
-        hashes.append(hashlib.sha256(np.ascontiguousarray(recording.x)).hexdigest())
+        hashes.append(hashlib.sha256(np.ascontiguousarray(recording.x).data).hexdigest())
 
     same_task = spellings(trial.task for trial in trials if trial.task)
     same_person = spellings(trial.participant for trial in trials)

@@ -32,7 +32,7 @@ def fast_timeline(network: nn.Sequential, inputs: Tensor) -> Tensor:
         slices.append(hidden.view(-1, pooled, len(weight), batch).sum(1))
     hidden = functional.pad((torch.cat(slices) / pooled).permute(2, 1, 0), second_pad.padding[:2])
     hidden = functional.conv1d(hidden, *_rows_as_channels(second))
-    logits: Tensor = nn.Sequential(*rest)(hidden.unflatten(1, (-1, rows)))
+    logits: Tensor = nn.Sequential(*rest)(torch.unflatten(hidden, 1, (-1, rows)))
     return logits
 
 
@@ -49,7 +49,7 @@ def fast_image(network: nn.Sequential, inputs: Tensor) -> Tensor:
     rows, columns = (length - conv.kernel_size[0] // 2 + 1 for length in size)
     kernels = [spectrum.conj().resolve_conj() for spectrum in _phase_spectra(conv.weight[:, 0], size)]
     slices = []
-    for images in inputs.split(SLICE_IMAGES):
+    for images in torch.split(inputs, SLICE_IMAGES):
         spectra = _phase_spectra(standardize(images), size)
         hidden = torch.fft.irfft2(sum(a * b for a, b in zip(spectra, kernels, strict=True)), size)
         hidden = activation(hidden[..., :rows, :columns] + conv.bias[:, None, None])

@@ -36,4 +36,4 @@ def seeded_device(seed: int) -> Iterator[str]:
 
 def task_weights(labels: Ints, tasks: int) -> Singles:
     """A weight for each task's windows, so that every task counts the same."""
-    return (1 / np.bincount(labels, minlength=tasks).clip(1)).astype(np.float32)
+    return np.asarray(1 / np.bincount(labels, minlength=tasks).clip(1), np.float32)

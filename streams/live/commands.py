@@ -48,7 +48,8 @@ class CommandSocket:
                 f"Other machines could send commands to {address}, so it needs a secret.\n"
                 f"Set {SECRET_VARIABLE} to {MIN_SECRET_LENGTH} or more characters, here and for each sender."
             )
-        self._socket = context.socket(zmq.REP)
+        # A REP socket loses its next reply after a request with no envelope from a sender that has gone.
+        self._socket = context.socket(zmq.ROUTER)
         self._socket.maxmsgsize, self._socket.rcvhwm, self._socket.linger = 64 * MAX_BYTES, 16, 0
         self.address = bind(self._socket, address, "--commands")
 
@@ -56,15 +57,13 @@ class CommandSocket:
         while not stop.is_set():
             if not self._socket.poll(100):
                 continue
+            frames = self._socket.recv_multipart()
+            body = frames.index(b"") + 1 if b"" in frames else 1
             try:
-                frames = self._socket.recv_multipart(zmq.NOBLOCK)
-            except zmq.Again:  # ZeroMQ has dropped a request that had no envelope
-                continue
-            try:
-                reply = {"ok": True, **handle(self._parse(frames))}
+                reply = {"ok": True, **handle(self._parse(frames[body:]))}
             except (InputError, OSError) as error:
                 reply = {"ok": False, "error": str(error)}
-            self._socket.send(msgspec.json.encode(reply))
+            self._socket.send_multipart([*frames[:body], msgspec.json.encode(reply)])
 
     def close(self) -> None:
         self._socket.close()

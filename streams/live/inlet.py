@@ -72,6 +72,8 @@ class Inlet:
             recover=recover,
             as_numpy=True,
         )
+        # Else the first pull asks the source for this, and waits for ever if the source has gone.
+        self._inlet.info(OPEN_TIMEOUT_S)
         self._inlet.open_stream(OPEN_TIMEOUT_S)
 
 

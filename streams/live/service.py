@@ -78,7 +78,7 @@ class Service:
             _warm_up(model)
             for selector, name in zip(selectors, names, strict=True):
                 path = record and (_own_file(record, name) if len(names) > 1 else record)
-                recorder = path and stack.enter_context(closing(Recorder(path)))
+                recorder = stack.enter_context(closing(Recorder(path))) if path else None
                 outputs = stack.enter_context(
                     closing(Outputs(name, self._publisher, recorder, outlet=outlet))
                 )

@@ -243,7 +243,7 @@ class Session:
         self._dropped += self.window.dropped
         screen = self.channels.screen if self.channels else None
         model = None if self.paused else self.model
-        self._decoder = model and Decoder(model, screen=screen, settings=self.settings)
+        self._decoder = Decoder(model, screen=screen, settings=self.settings) if model else None
         self.window = self._decoder.window if self._decoder else RollingWindow(screen=screen)
         if self.model:
             is_new = self.model.id != self.outputs.model

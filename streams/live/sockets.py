@@ -39,7 +39,7 @@ def bind(socket: zmq.Socket[bytes], address: str, flag: str) -> str:
                 f"Stop that program, or choose another port with {flag}."
             ) from None
         raise InputError(
-            f"Can't listen on {address}: {zmq.strerror(error.errno)}.\n"
+            f"Can't listen on {address}: {zmq.strerror(error.errno or 0)}.\n"
             f"Give {flag} an address of this machine, such as tcp://127.0.0.1:5556."
         ) from None
     return socket.getsockopt_string(zmq.LAST_ENDPOINT)

@@ -133,17 +133,18 @@ class Tracker:
         """Any thread may ask."""
         session, gaze, recorder, is_quiet = self.session, self.gaze, self.recorder, self.is_quiet
         state, task = ("no_signal", None) if is_quiet else session.outputs.decision
-        screen = session.channels and session.channels.screen
+        screen = session.channels.screen if session.channels else None
         problems = [recorder and recorder.problem, self._source_problem, self.search_problem]
         if gaze and is_quiet and not self.search_problem:
             problems.append("The source sends no samples.")
         status = Status(
             **session.outputs.header(), task=task, problems=[text for text in problems if text],
-            source=gaze and str(gaze.description), markers=[inlet.description.name for inlet in self.markers],
-            samples=session.samples, dropped=session.dropped, screen_deg=screen and screen.extent_deg,
+            source=str(gaze.description) if gaze else None, screen_deg=screen.extent_deg if screen else None,
+            markers=[inlet.description.name for inlet in self.markers],
+            samples=session.samples, dropped=session.dropped,
             participant=session.context.participant, trial=session.trial, label=session.context.label,
             paused=session.paused, calibrating=session.calibration is not None,
-            recording=recorder and recorder.path.name, hop_s=session.settings.hop_s,
+            recording=recorder.path.name if recorder else None, hop_s=session.settings.hop_s,
             card=session.outputs.card,
         )  # fmt: skip
         if not is_quiet:

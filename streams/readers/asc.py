@@ -26,6 +26,7 @@ _LINE = re.compile(
 )
 _MESSAGE = re.compile(r"MSG\s+(\d{1,15})(?:[.,](\d{1,3})\d*)?\s(.*)", re.DOTALL)
 _RESOLUTION = re.compile(r"RES\s+(\d+\.?\d*)\s+(\d+\.?\d*)")
+LOST = np.float64("nan").tobytes()
 UNITS = {"HREF": "head-referenced (HREF) units", "PUPIL": "raw camera units"}
 
 
@@ -65,7 +66,8 @@ class _Reader:
     time_us: bytearray = field(default_factory=bytearray)
     eyes: dict[str, list[bytearray]] = field(default_factory=dict)
     shapes: set[int] = field(default_factory=set)
-    messages: list[tuple[bytes, int]] = field(default_factory=list)
+    messages: list[bytes] = field(default_factory=list)
+    message_rows: list[int] = field(default_factory=list)
     starts: list[int] = field(default_factory=list)
     pixels_per_degree: dict[int, eyelink.Pair] = field(default_factory=dict)
 
@@ -81,19 +83,22 @@ class _Reader:
             self.skipped["damaged rows"] += rows - int(sound.sum())
             time_us, values, shapes = time_us[sound], values[:, sound], shapes[sound]
             notes[:, 2] = np.concatenate([[0], np.cumsum(sound)])[notes[:, 2]]
-        first, done = self.rows, 0
-        for start, end, row in notes.tolist():
-            if text.startswith(b"MSG", start):
-                self.messages.append((text[start:end], first + row))
-            elif text.startswith((b"START", b"SAMPLES", b"PRESCALER", b"END"), start):
-                self._append(time_us[done:row], values[:, done:row], shapes[done:row])
+        is_message, done = data[notes[:, 0]] == ord("M"), 0
+        starts, ends, before = notes[is_message].T
+        self.messages += map(text.__getitem__, map(slice, starts.tolist(), ends.tolist()))
+        self.message_rows += (before + self.rows).tolist()
+        for start, end, row in notes[~is_message].tolist():
+            if text.startswith((b"START", b"SAMPLES", b"PRESCALER", b"END"), start):
+                if row > done:
+                    self._append(time_us[done:row], values[:, done:row], shapes[done:row])
                 self._read_header(text[start:end].decode("latin-1"))
                 done = row
-        self._append(time_us[done:], values[:, done:], shapes[done:])
+        if len(shapes) > done:
+            self._append(time_us[done:], values[:, done:], shapes[done:])
 
     def _sound(self, time_us: Ints, shapes: Ints) -> Bools:
         """A row is damaged if no two rows running have its shape, or if it alone is far out of time."""
-        starts = np.flatnonzero(np.diff(shapes, prepend=0))
+        starts = np.flatnonzero(np.append(True, shapes[1:] != shapes[:-1])[: len(shapes)])
         runs = np.diff(starts, append=len(shapes))
         self.shapes |= set(shapes[starts[runs >= min(2, len(shapes) + self.rows)]].tolist()) - {DAMAGED}
         sound = np.repeat(np.isin(shapes[starts], list(self.shapes)), runs)
@@ -121,7 +126,7 @@ class _Reader:
     def _append(self, time_us: Ints, values: Floats, shapes: Ints) -> None:
         if self.header.prescaler != 1:
             values[[0, 1, 3, 4]] /= self.header.prescaler
-        edges = np.flatnonzero(np.diff(shapes, prepend=0, append=0)).tolist()
+        edges = [0, *(np.flatnonzero(shapes[1:] != shapes[:-1]) + 1).tolist(), len(shapes)]
         for start, stop in pairwise(edges):
             for at, side in enumerate(self.header.eyes(int(shapes[start]))):
                 for axis, column in enumerate(self._columns(side, self.rows + start)):
@@ -133,7 +138,7 @@ class _Reader:
         """An eye's x, y and pupil, lost up to `rows` where the eye was not recorded."""
         columns = self.eyes.setdefault(side, [bytearray(), bytearray(), bytearray()])
         for column in columns:
-            column += np.float64("nan").tobytes() * (rows - len(column) // 8)
+            column += LOST * (rows - len(column) // 8)
         return columns
 
     def finish(self) -> Raw:
@@ -143,11 +148,11 @@ class _Reader:
             for named, values in zip(next(iter(eyes.values())), unnamed, strict=True):
                 named[seen] = values[seen]
         messages = []
-        lines = to_text(b"\n".join(line for line, _ in self.messages).replace(b"\0", b" ")).split("\n")
-        for line, (_, row) in zip(lines, self.messages, strict=False):
+        lines = to_text(b"\n".join(self.messages).replace(b"\0", b" ")).split("\n")
+        for line, row in zip(lines, self.message_rows, strict=False):
             if found := _MESSAGE.match(line):
-                time_us = int(found[1] + (found[2] or "").ljust(3, "0"))
-                messages.append(eyelink.message(time_us, found[3], row))
+                whole, fraction, said = found.groups("")
+                messages.append(eyelink.message(int(whole + fraction.ljust(3, "0")), said, row))
         raw = Raw(
             "EyeLink ASC", split_doubled(np.frombuffer(self.time_us, np.int64)), eyes, self.unit,
             messages=messages, blocks=self.starts, skipped=self.skipped,
@@ -197,5 +202,5 @@ def _ends_short(above: bytes, last: bytes, reader: _Reader) -> bool:
     if not last.startswith(b"MSG"):
         return last[:1].isdigit() and is_cut((above + last).replace(b"\r", b""), b"\t")
     start = last.split(None, 2)[-1].strip()
-    earlier = {line.split(None, 2)[-1].strip() for line, _ in reader.messages}
+    earlier = {line.split(None, 2)[-1].strip() for line in reader.messages}
     return start not in earlier and any(text.startswith(start) for text in earlier)

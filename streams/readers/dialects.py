@@ -4,7 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
 
 from ..patterns import match_pattern
 from ..spelling import fold, tidy
@@ -13,13 +16,13 @@ from .raw import Message, Raw
 from .spans import Span
 from .timing import locate
 
-_VARIABLE = re.compile(r"(?:(?:!V )?TRIAL_VAR|var) ([^ =]+)[ =]*(.*)")
-_STOP = re.compile(r"(?:!V )?TRIAL_RESULT\b|stop_trial\b")
-_TRIALID = re.compile(r"(?<!\S)TRIALID\b[ :=]*(\S{0,99}\d\S*|.*)")
-_START_TRIAL = re.compile(r"start_trial\b ?(.*)")
+_VARIABLE = re.compile(r"(?:(?:!V\s+)?TRIAL_VAR|var)\s+([^\s=]+)[\s=]*(.*)")
+_STOP = re.compile(r"(?:!V\s+)?TRIAL_RESULT\b|stop_trial\b")
+_TRIALID = re.compile(r"(?<!\S)TRIALID\b[\s:=]*(\S{0,99}\d\S*|.*)")
+_START_TRIAL = re.compile(r"start_trial\b(.*)")
 
 
-class _Event(NamedTuple):
+class _Event(msgspec.Struct, frozen=True, gc=False):
     kind: Literal["start", "start_trial", "stop", "variable"]
     message: Message
     values: dict[str, str]
@@ -39,8 +42,9 @@ def from_messages(raw: Raw, study: Study) -> list[Span]:
     }
     if not starts:
         return [Span(0, samples, "", before)]
-    places = [*locate(raw.time_us, [event.message for event in events]), samples]
-    counts = Counter(name for event in events for name in event.values)
+    marks = [at for at, event in enumerate(events) if event.kind != "variable"]
+    places = dict(zip(marks, locate(raw.time_us, [events[at].message for at in marks]), strict=True))
+    counts = Counter(name for event in events for name in event.values if name in before)
     in_last = {name for event in events[starts[-1] :] for name in event.values}
     standing = {name: value for name, value in before.items() if counts[name] <= max(1, len(starts) / 2)}
     spans, ahead = [], before
@@ -53,13 +57,16 @@ def from_messages(raw: Raw, study: Study) -> list[Span]:
                 leads = name in before and (name not in in_last if stop == last else at > stop)
                 (ahead if leads else variables)[name] = value
         standing |= {name: value for name, value in ahead.items() if name in standing}
-        spans.append(Span(places[first], places[stop], own.get("trial") or str(number), variables))
+        spans.append(
+            Span(places[first], places.get(stop, samples), own.get("trial") or str(number), variables)
+        )
     return spans
 
 
 def _events(raw: Raw, settings: Trials) -> Iterator[_Event]:
+    patterns = list(filter(None, (*settings.variables, settings.onset, settings.stop)))
     for message in raw.messages:
-        text = " ".join(message.text.split())
+        text = message.text
         if settings.start and (values := match_pattern(settings.start, text)) is not None:
             yield _Event("start", message, values)
         elif found := _VARIABLE.match(text):
@@ -70,8 +77,8 @@ def _events(raw: Raw, settings: Trials) -> Iterator[_Event]:
             yield _Event("start", message, {"trial": tidy(found[1])})
         elif not settings.start and (found := _START_TRIAL.match(text)):
             yield _Event("start_trial", message, {"trial": tidy(found[1])})
-        for pattern in (*settings.variables, settings.onset, settings.stop):
-            if pattern and (values := match_pattern(pattern, text)):
+        for pattern in patterns:
+            if values := match_pattern(pattern, text):
                 yield _Event("variable", message, values)
 
 
@@ -81,7 +88,7 @@ def _with_starts(raw: Raw, study: Study, events: list[_Event]) -> list[_Event]:
     if "start" in kinds or study.trials.start:
         return [event for event in events if event.kind != "start_trial"]
     if "start_trial" in kinds:
-        return [event._replace(kind="start") if event.kind == "start_trial" else event for event in events]
+        return [replace(event, kind="start") if event.kind == "start_trial" else event for event in events]
     if len(raw.blocks) > 1:
         blocks = [Message(int(raw.time_us[row]), "", row) for row in raw.blocks if row < len(raw.time_us)]
         return sorted(
@@ -89,6 +96,6 @@ def _with_starts(raw: Raw, study: Study, events: list[_Event]) -> list[_Event]:
         )
     label = fold(study.label or "")
     changes = [
-        event._replace(kind="start") if label in map(fold, event.values) else event for event in events
+        replace(event, kind="start") if label in map(fold, event.values) else event for event in events
     ]
     return changes if sum(event.kind == "start" for event in changes) > 1 else events

@@ -23,7 +23,7 @@ _COORDS = re.compile(r"(GAZE|DISPLAY)_COORDS[\s=]+" + r",?\s+".join([r"(-?\d{1,5
 def message(time_us: int, text: str, row: int) -> Message:
     """A leading integer is how many milliseconds late the message was sent."""
     text = text[:MAX_LENGTH].strip()
-    if late := _OFFSET.match(text):
+    if text[:1] in "-0123456789" and (late := _OFFSET.match(text)):
         return Message(time_us - 1000 * int(late[1]), text[late.end() :], row)
     return Message(time_us, text, row)
 
@@ -65,11 +65,11 @@ def even(pixels: float) -> float:
 def _frames(messages: Sequence[Message], samples: int) -> list[tuple[int, int, tuple[float, ...]]]:
     """Stretches of samples, each with its screen's left, top, right and bottom."""
     found: dict[str, dict[int, tuple[float, ...]]] = {"GAZE": {}, "DISPLAY": {}}
-    for _, text, row in messages:
-        if "_COORDS" in text and row < samples and (given := _COORDS.match(text)):
+    for said in messages:
+        if "_COORDS" in said.text and said.row < samples and (given := _COORDS.match(said.text)):
             coords = tuple(float(number.replace(",", ".")) for number in given.groups()[1:])
             if min(_size(coords)) > 0:
-                found[given[1]][row] = coords
+                found[given[1]][said.row] = coords
     changes: list[tuple[int, tuple[float, ...]]] = []
     for row, coords in (found["GAZE"] or found["DISPLAY"]).items():
         if not changes or coords != changes[-1][1]:

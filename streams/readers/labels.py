@@ -3,6 +3,8 @@
 from dataclasses import replace
 from itertools import chain, count
 
+import msgspec
+
 from ...decoder.errors import InputError
 from ...decoder.jit import Floats
 from ..spelling import fold, listing, spellings, suggest
@@ -16,6 +18,8 @@ USUAL_LABELS = ("task", "label")
 
 
 def add_labels(file: str, raw: Raw, x: Floats, spans: list[Span], study: Study) -> list[Span]:
+    if not study.label and raw.format == "XDF" and "label" in raw.columns:  # the marker word needs no setting
+        study = msgspec.structs.replace(study, label="label")
     has_trials = any(span.id for span in spans)
     column = study.label and find_column(study.label, list(raw.columns))
     found = runs(file, raw.columns[column], x) if column else []

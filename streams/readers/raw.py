@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
 import polars as pl
 
 from ...decoder.eyes import Eye
@@ -16,8 +17,8 @@ MAX_TIME_US = 1e18
 """Times are 64-bit integers, and sums of two must fit."""
 
 
-class Message(NamedTuple):
-    """An EyeLink message or an LSL marker, on the clock of the samples."""
+class Message(msgspec.Struct, frozen=True, gc=False):
+    """An EyeLink message or an LSL marker, on the clock of the samples. A file can have millions."""
 
     time_us: int
     text: str

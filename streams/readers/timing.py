@@ -68,17 +68,18 @@ def split_doubled(time_us: Ints) -> Ints:
 def locate(time_us: Ints, messages: Sequence[Message]) -> list[int]:
     """The first sample at or after each message, even where the clock steps back or restarts."""
     times = np.array([message.time_us for message in messages], np.int64)
+    rows = np.array([message.row for message in messages], np.int64)
     back = np.flatnonzero(time_us[1:] < time_us[:-1]) + 1
-    restarts = back[time_us[back - 1] - time_us[back] > MAX_GAP_US]
-    if not len(restarts):
-        return list(np.searchsorted(np.maximum.accumulate(time_us) if len(back) else time_us, times).tolist())
-    edges = [0, *restarts.tolist(), len(time_us)]
-    runs = [np.maximum.accumulate(time_us[start:stop]) for start, stop in pairwise(edges)]
-    ends = np.maximum.accumulate([run[-1] for run in runs])
-    found = []
-    for time, _, row in messages:
-        run = int(np.searchsorted(restarts, row, "right") if row >= 0 else np.searchsorted(ends[:-1], time))
-        if run and row == edges[run] and abs(time - time_us[row - 1]) < abs(time - time_us[row]):
-            run -= 1
-        found.append(edges[run] + int(np.searchsorted(runs[run], time)))
-    return found
+    edges = np.array([0, *back[time_us[back - 1] - time_us[back] > MAX_GAP_US], len(time_us)])
+    by_time = np.searchsorted(np.maximum.accumulate(time_us[edges[1:-1] - 1]), times)
+    runs = np.where(rows < 0, by_time, np.searchsorted(edges[1:-1], rows, "right"))
+    first = edges[runs]  # a message between two runs of the clock belongs to the one that is nearer in time
+    runs -= (runs > 0) & (rows == first) & (abs(times - time_us[first - 1]) < abs(times - time_us[first]))
+    order, found = np.argsort(runs, kind="stable"), np.empty(len(times), np.int64)
+    groups = np.split(order, np.searchsorted(runs[order], np.arange(1, len(edges) - 1)))
+    for (start, stop), group in zip(pairwise(edges), groups, strict=True):
+        run = (
+            time_us[start:stop] if len(back) == len(edges) - 2 else np.maximum.accumulate(time_us[start:stop])
+        )
+        found[group] = start + np.searchsorted(run, times[group])
+    return list(found.tolist())

@@ -29,7 +29,8 @@ NUMBERED, LOG = csv(",trial", ",1", ",2"), "trial,condition\n1,rate\n2,search\n"
 FOLDERS = {
     "a column": {f"{p}.csv": csv(",hand,Task_Type", ",l,rate", ",r,search") for p in PEOPLE},
     "the one worded column": {f"{p}.csv": csv(",trial,goal", ",1,rate", ",2,search") for p in PEOPLE},
-    "a variable": {f"{p}.asc": asc("!V TRIAL_VAR cond {}") for p in PEOPLE} | {"P1.edf": "SR_RESEARCH"},
+    "a variable": {f"{p}.asc": asc("!V TRIAL_VAR cond {}") for p in PEOPLE}
+    | {"P1.edf": "SR_RESEARCH", "pilot.asc": asc("hello")},
     "a message": {f"raw/{p}.asc": asc("TASK: {}") for p in PEOPLE},
     "names": {f"exp_{p}_{t}.csv": csv() for p in PEOPLE for t in TASKS} | {"notes.csv": "a,b\n1,2\n"},
     "folders": {f"{p}/{t}/gaze.csv": csv() for p in PEOPLE for t in TASKS},

@@ -96,7 +96,7 @@ def test_the_page_follows_a_session_through_every_kind_of_break(page):
 
         replay.close()
         expect(decision).to_have_text("No signal")
-        expect(booth.locator(".problems")).not_to_be_empty()
+        expect(booth.locator(".state")).to_contain_text(re.compile("source|stream"))
         expect(booth.locator(".rate dd")).not_to_contain_text("Hz")
 
         service.close()

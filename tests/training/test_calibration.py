@@ -37,7 +37,7 @@ def test_a_calibrated_model_is_a_whole_model_that_answers_differently(model):
 
 
 def test_the_score_after_calibration_never_uses_a_trials_own_label(model):
-    """With every trial of a task but one dropped, and that one mislabelled, only a leak could get it right."""
+    """With one trial of each task, and both mislabelled, only a leak could get them right."""
     recording = simulate_recording(["search", "rate"], seed=77, trial_s=120, rate_hz=250)
     result = calibrate(model, [relabelled(recording, {"search": "rate", "rate": "search"}.get)])
     assert result.after < 0.3

@@ -17,8 +17,10 @@ def people():
 
 
 def test_the_card_has_held_out_scores_and_no_names(people):
-    named = [replace(r, name="Secret.csv", trials=tuple(replace(t, participant=f"Secret{i}") for t in r.trials))
-             for i, r in enumerate(people)]  # fmt: skip
+    named = [
+        replace(r, name="Secret.csv", trials=tuple(replace(t, participant=f"Secret{i}") for t in r.trials))
+        for i, r in enumerate(people)
+    ]
     model = train(named)
     assert b"Secret" not in model.content
     assert (model.card.data.participants, model.card.data.rate_hz) == (5, 250)

@@ -32,6 +32,11 @@ def test_one_session_in_every_format_gives_the_same_predictions(session, tmp_pat
         assert predict(model, other).equals(expected), other.name
 
 
+def test_the_label_marker_needs_no_setting(read, short_session):
+    xdf = short_session.xdf().replace(b"task=search", b"label watch").replace(b"task=rate", b"label see")
+    assert [trial.label for trial in read(xdf, "").trials][:2] == ["watch", "see"]
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [

@@ -1,0 +1,10 @@
+"""Run every timing, or those named, for the table of docs/performance.md. Close other programs first."""
+
+import subprocess
+import sys
+
+NAMES = ("decoding", "live", "networks", "reading", "training", "commands", "monitor")
+
+print("| What | gazetask | Against | Ratio |\n|---|---|---|---|", flush=True)
+for name in sys.argv[1:] or NAMES:
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
