@@ -27,6 +27,7 @@ class Belief:
     def __init__(self, tasks: int, *, window_s: float, certainty: float) -> None:
         self._window_us, self._flat = round(window_s * 1e6) - SLIP_US, [1 / tasks] * tasks
         self._certainty, self._floor = certainty, certainty - SLACK * max(certainty - 1 / tasks, 0)
+        self.segment = 0  # that the values are for
         self.reset()
 
     def reset(self, *, carry: bool = False) -> None:

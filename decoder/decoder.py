@@ -49,7 +49,7 @@ class Decoder:
         self.window = spec.rolling(screen, self.settings.hop_s)
         certainty = spec.certainty if self.settings.certainty is None else self.settings.certainty
         self._belief = Belief(len(model.tasks), window_s=spec.window_s, certainty=certainty)
-        self._segment = 0
+        self._scratch = Belief(len(model.tasks), window_s=spec.window_s, certainty=certainty)
         self._inputs = np.empty((max(1, BATCH_VALUES // math.prod(spec.shape)), *spec.shape), np.float32)
 
     def push(
@@ -59,13 +59,18 @@ class Decoder:
 
         Lost gaze is NaN or the tracker's own mark. A jump in time of over 0.5 s ends the segment.
         """
-        return self._decide(self.window.push(time_s, x, y, pupil))
+        return self._decide(self.window.push(time_s, x, y, pupil), self._belief)
 
     def finish(self) -> list[Decision]:
         """End the segment, as between trials. Returns a decision at its last sample if no hop fell there."""
-        return self._decide(self.window.finish())
+        return self._decide(self.window.finish(), self._belief)
 
-    def _decide(self, windows: Iterable[Window]) -> list[Decision]:
+    def peek(self) -> list[Decision]:
+        """The decision from the present window alone, if it has samples. It changes no later decision."""
+        self._scratch.reset()
+        return self._decide(filter(None, [self.window.current()]), self._scratch)
+
+    def _decide(self, windows: Iterable[Window], belief: Belief) -> list[Decision]:
         decisions: list[Decision] = []
         waiting: list[tuple[Window, State | None]] = []
         filled = 0
@@ -76,21 +81,21 @@ class Decoder:
                 self._spec.recipe.fill(window, self._inputs[filled])
                 filled += 1
                 if filled == len(self._inputs):
-                    decisions += self._run(waiting, filled)
+                    decisions += self._run(waiting, filled, belief)
                     waiting, filled = [], 0
-        return decisions + self._run(waiting, filled) if waiting else decisions
+        return decisions + self._run(waiting, filled, belief) if waiting else decisions
 
     def _reason_not_to_run(self, window: Window) -> State | None:
         if not self._spec.is_long_enough(window) and window.unseen_s < MAX_UNSEEN_S:
             return "warming_up"
         return "poor_signal" if is_poor(window, self.settings.max_lost_fraction) else None
 
-    def _run(self, waiting: list[tuple[Window, State | None]], filled: int) -> list[Decision]:
+    def _run(self, waiting: list[tuple[Window, State | None]], filled: int, belief: Belief) -> list[Decision]:
         answers = iter(self.model.predict(self._inputs[:filled]).tolist() if filled else ())
-        tasks, belief, decisions = self.model.tasks, self._belief, []
+        tasks, decisions = self.model.tasks, []
         for window, state in waiting:
-            if window.segment != self._segment:
-                self._segment = window.segment
+            if window.segment != belief.segment:
+                belief.segment = window.segment
                 belief.reset(carry=self.settings.carry_belief)
             answer = None if state else next(answers)
             belief.update(window.end_us, answer)

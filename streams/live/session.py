@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,6 +27,8 @@ from .outputs import Outputs
 from .recorder import Recorder
 
 GAZE_INTERVAL_S = 0.08
+MAX_REHEARSED_INPUTS = 1000
+"""A network's rehearsal could last until after the hop is due."""
 
 
 class Session:
@@ -95,6 +98,12 @@ class Session:
             if stop > start:
                 samples = self.channels.convert(values[start:stop], stamps[start:stop])
                 self._decode(samples, stamps[start:stop] + offset_s)
+
+    def rehearse(self) -> None:
+        """Go through a hop in vain, so that the real one finds the processor's caches warm."""
+        if self._decoder and math.prod(self._decoder.model.spec.shape) <= MAX_REHEARSED_INPUTS:
+            for decision in self._decoder.peek():
+                msgspec.json.encode(self._prediction(decision, 0.0, stale=False))
 
     def mark(self, marker: Marker, lsl_time: float, *, is_last: bool = False) -> None:
         """Act on a marker that was stamped at `lsl_time`. `is_last`: it directly follows the last sample."""
@@ -189,10 +198,11 @@ class Session:
             self._show()
 
     def _publish(self, decisions: list[Decision], time_s: Floats, lsl_times: Floats) -> None:
-        times_us, row = np.rint(time_s * 1e6).tolist(), 0
+        times_s, row = time_s.tolist(), 0
         for decision in decisions:
             if decision.on_hop:
-                row = times_us.index(round(decision.time_s * 1e6), row)
+                while not abs(times_s[row] - decision.time_s) < 1e-5:
+                    row += 1
                 lsl_time = float(lsl_times[row])
                 stale = self.freshness.is_stale(pylsl.local_clock() - lsl_time)
                 self._last = self._prediction(decision, lsl_time, stale=stale)

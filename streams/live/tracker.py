@@ -29,6 +29,8 @@ STALL_S = 0.5
 MAX_WAIT_S = 0.1
 WAKE_EARLY_S = 0.002
 """How long before a hop's sample is due the thread wakes, to take in the samples before it."""
+REHEARSE_S = 0.0007
+"""Caches cool within milliseconds, so the hop is rehearsed just before the wait for its last samples."""
 MARKER_WAIT_S = 1.0
 """How long a marker that is ahead of the gaze waits for its sample, while samples are coming."""
 PAUSE_S = 0.1
@@ -73,10 +75,14 @@ class Tracker:
         return future
 
     def run(self) -> None:
+        has_slept = False
         while self._running:
             wanted = self.session.window.samples_until_hop()
             sleep_s = self._sleep_s(wanted)
             if self.gaze and sleep_s <= 0 and self._calls.empty():
+                if has_slept and (wanted - 1) * self._period_s < REHEARSE_S:
+                    has_slept = False
+                    self.session.rehearse()
                 # Only half, so that samples that the source skips can't make the hop wait for later ones.
                 self._take(wanted // 2, MAX_WAIT_S)
                 continue
@@ -84,6 +90,7 @@ class Tracker:
                 function, future = self._calls.get(timeout=max(sleep_s, 0))
             except queue.Empty:
                 self._take()
+                has_slept = True
                 continue
             try:
                 backlog = self.session.samples + (self.gaze.waiting() if self.gaze else 0)

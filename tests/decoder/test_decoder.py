@@ -99,3 +99,13 @@ def test_nothing_of_one_segment_reaches_the_next(starter):
 def test_impossible_settings_are_refused(setting, message):
     with pytest.raises(InputError, match=message):
         Settings(**setting)
+
+
+def test_peeking_gives_the_present_window_and_changes_no_decision(starter, staircase):
+    samples, decoder, got = np.array(staircase(seconds=14)), Decoder(starter), []
+    assert decoder.peek() == []
+    for chunk in np.split(samples, 28, axis=1):
+        got += decoder.push(*chunk)
+        (now,) = decoder.peek()
+        assert (now.time_s, now.probabilities) == (got[-1].time_s, pytest.approx(got[-1].probabilities))
+    assert [d.belief for d in got] == [pytest.approx(d.belief) for d in Decoder(starter).push(*samples)]
