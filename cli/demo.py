@@ -38,7 +38,7 @@ def demo(*, seconds: float = 30.0, monitor: str | None = None) -> None:
     from ..training.fit import train
 
     confine_to_loopback()
-    model = train(simulate_study(people=6, rate_hz=500))
+    model = train(simulate_study(people=6, rate_hz=500), notes="Trained and scored on simulated gaze.")
     viewer = simulate_recording(TASKS * ROUNDS, trial_s=TRIAL_S, pause_s=0, rate_hz=500, participant="S07")
     source = new_source_id()  # a name of its own, so that two demos don't meet
     study = Study(streams=Streams(f"name={source},alias=demo", markers=f"{source}-markers"))

@@ -30,6 +30,7 @@ class DecisionScores(msgspec.Struct, frozen=True):
     trials_decided_fraction: float
     decided_fraction: float  # of the time
     accuracy_when_decided: float | None  # the share of decided time with the right task
+    balanced_accuracy_when_decided: float | None  # the same if every task took equally long
     false_switches_per_min: float  # decisions for a wrong task that was not the last one decided
     by_evidence: list[EvidencePoint]
 
@@ -43,7 +44,8 @@ def score_decisions(
     starts = np.flatnonzero(np.diff(windows.segment[rows])) + 1
     belief = Belief(len(windows.tasks), window_s=windows.spec.window_s, certainty=certainty)
     stride_s = examples.stride_s or 0.0
-    first_s, decided_s, right_s, false_switches = [], 0.0, 0.0, 0
+    first_s, false_switches = [], 0
+    decided_s, right_s, total_s = np.zeros((3, len(windows.tasks)))  # for each true task
     calls = defaultdict(list)
     for part, answers in zip(np.split(rows, starts), np.split(probabilities, starts), strict=True):
         label, times_s, last = windows.label[part[0]], windows.end_s[part], None
@@ -56,10 +58,12 @@ def score_decisions(
                     first_s.append(time_s)
                 false_switches += belief.decision not in (last, label)
                 last = belief.decision
-                decided_s += lasts_s
-                right_s += lasts_s * (last == label)
+                decided_s[label] += lasts_s
+                right_s[label] += lasts_s * (last == label)
 
-    total_s = sum(examples.trials[trial].duration_s for trial in np.unique(windows.trial[rows]))
+    for trial, label in dict(zip(windows.trial[rows], windows.label[rows], strict=True)).items():
+        total_s[label] += examples.trials[trial].duration_s
+    weight = 1 / total_s.clip(1e-9)
     points = []
     for seconds, pairs in sorted(calls.items()):
         labels, right = np.array(pairs).T
@@ -70,9 +74,12 @@ def score_decisions(
         certainty=certainty,
         time_to_decide_s=float(np.median(first_s)) if first_s else None,
         trials_decided_fraction=len(first_s) / (len(starts) + 1),
-        decided_fraction=float(decided_s / total_s),
-        accuracy_when_decided=float(right_s / decided_s) if decided_s else None,
-        false_switches_per_min=float(false_switches / total_s * 60),
+        decided_fraction=float(decided_s.sum() / total_s.sum()),
+        accuracy_when_decided=float(right_s.sum() / decided_s.sum()) if decided_s.any() else None,
+        balanced_accuracy_when_decided=float(right_s @ weight / (decided_s @ weight))
+        if decided_s.any()
+        else None,
+        false_switches_per_min=float(false_switches / total_s.sum() * 60),
         by_evidence=points,
     )
 

@@ -52,6 +52,7 @@ class Raw:
     screen: Screen | None = None
     messages: Sequence[Message] = ()
     columns: Mapping[str, pl.Series] = field(default_factory=dict)
+    segments: pl.Series | None = None  # changes where markers or the service started decoding afresh
     variables: Mapping[str, str] = field(default_factory=dict)
     blocks: Sequence[int] = ()
     periods: Sequence[Period] = ()

@@ -87,8 +87,8 @@ def _find_spans(
                 span.variables = marked[at].variables | span.variables
 
     columns = {name: column for name, column in raw.columns.items() if name != "trial"}
-    if raw.format == "XDF" and "segment" in columns:  # where markers or the service started afresh
-        spans = [span for span, _ in chain(*cut(spans, runs(file, columns.pop("segment"), x)))]
+    if raw.segments is not None:
+        spans = [span for span, _ in chain(*cut(spans, runs(file, raw.segments, x)))]
     if "participant" in columns:
         pieces = chain(*cut(spans, fill_down(runs(file, columns.pop("participant"), x))))
         spans = [replace(s, variables=s.variables | {"participant": who}) if who else s for s, who in pieces]

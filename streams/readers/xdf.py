@@ -22,6 +22,8 @@ from ..timeline import Span, find_spans
 from ..xdf_format import Stream, find_streams
 from .raw import Message, Raw
 
+SEGMENT = ""
+"""The name of the segments' column, which no marker's variable can have."""
 MAX_VARIABLES = 20
 """Each becomes a column as long as the recording."""
 
@@ -69,7 +71,7 @@ def read_xdf(path: Path, study: Study) -> Raw:
         starts = [0, *find_changes(values[:, None])]
         columns[name] = _column([channel_text(values[start]) for start in starts], starts, count)
         if name == "trial":
-            columns["segment"] = _column(range(len(starts)), starts, count)
+            columns[SEGMENT] = _column(range(len(starts)), starts, count)
     if any(isinstance(note, ModelNote) for _, note in notes) and not (study.label and study.needs_label):
         columns = _as_decoded(columns, [note for _, note in notes if isinstance(note, SegmentNote)], count)
         texts = texts if study.trials != Trials() else []  # or words that live use ignores could cut too
@@ -80,7 +82,8 @@ def read_xdf(path: Path, study: Study) -> Raw:
         Message(int(times_us[row]), text, int(row)) for row, (_, text) in zip(rows, texts, strict=True)
     ]
     columns = {name: column for name, column in columns.items() if column.null_count() < count}
-    return replace(gaze.raw, messages=messages, columns=columns, skipped=skipped)
+    segments = columns.pop(SEGMENT, None)
+    return replace(gaze.raw, messages=messages, columns=columns, segments=segments, skipped=skipped)
 
 
 def _choose(path: Path, streams: dict[int, Stream], study: Study, *, is_served: bool) -> list[int]:
@@ -171,7 +174,7 @@ def _marked_columns(spans: list[Span], label_key: str, *, with_segments: bool) -
     if any(span.context.trial for span in spans):
         values["trial"] = [span.context.trial for span in spans]
     if with_segments and spans[-1].segment:
-        values["segment"] = [span.segment for span in spans]
+        values[SEGMENT] = [span.segment for span in spans]
     starts = [span.start for span in spans]
     return {name: _column(column, starts, spans[-1].stop) for name, column in values.items()}
 
@@ -184,7 +187,7 @@ def _as_decoded(columns: dict[str, pl.Series], notes: list[SegmentNote], count: 
     return {name: _column(column.gather(middles), starts, count) for name, column in columns.items()} | {
         "trial": _column([segments[start].trial for start in starts], starts, count),
         "participant": _column([segments[start].participant for start in starts], starts, count),
-        "segment": _column(starts, starts, count),
+        SEGMENT: _column(starts, starts, count),
     }
 
 

@@ -72,3 +72,11 @@ def test_live_scores_count_time_as_the_decoder_would():
     assert scores.decided_fraction == pytest.approx(8 / 20)
     assert scores.accuracy_when_decided == pytest.approx(6 / 8)
     assert scores.false_switches_per_min == pytest.approx(3)
+
+
+def test_balanced_accuracy_when_decided_weighs_each_task_the_same():
+    recording = simulate_recording(["rate", "search", "search", "search"], trial_s=10, rate_hz=100)
+    examples = collect([recording], KINDS["general"].spec(6), stride_s=0.5)
+    always_rate = np.tile(np.float32([0.9, 0.1]), (len(examples.windows), 1))
+    scores = score_decisions(examples, np.arange(len(always_rate)), always_rate, certainty=0.8)
+    assert (scores.accuracy_when_decided, scores.balanced_accuracy_when_decided) == pytest.approx((0.25, 0.5))
