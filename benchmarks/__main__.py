@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("decoding", "live", "networks", "reading", "training", "commands", "monitor")
+NAMES = ("decoding", "live", "networks", "reading", "training", "commands", "monitor", "soak")
 
 print("| What | gazetask | Against | Ratio |\n|---|---|---|---|", flush=True)
 for name in sys.argv[1:] or NAMES:

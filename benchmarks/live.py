@@ -151,6 +151,11 @@ def start_up(folder: Path) -> Row:
 def run() -> list[Row]:
     confine_to_loopback()
     with tempfile.TemporaryDirectory() as folder:
+        # On loopback, only streams in LSL's range of ports can be found, and that has room for 32.
+        config = Path(folder, "lsl.cfg")
+        loopback = Path(os.environ["LSLAPICFG"]).read_text()
+        config.write_text(loopback.replace("[ports]", f"[ports]\nPortRange = {max(STREAMS) + 8}"))
+        os.environ["LSLAPICFG"] = str(config)
         return [start_up(Path(folder)), *one_stream(Path(folder)), short_hop(), *many_streams()]
 
 

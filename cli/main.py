@@ -1,5 +1,6 @@
 """The `gazetask` command. Each subcommand's module is imported only when it is called."""
 
+import io
 import sys
 
 from cyclopts import App
@@ -30,6 +31,8 @@ for order, (name, summary) in enumerate(COMMANDS.items()):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label need not fit the console's code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(result_action="return_none")
     except InputError as error:

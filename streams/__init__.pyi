@@ -1,8 +1,16 @@
+from .inspection import inspect_recording as inspect_recording
+from .live.client import Client as Client
+from .live.client import Subscriber as Subscriber
+from .live.eyelink import EyeLinkBridge as EyeLinkBridge
+from .live.replay import Replay as Replay
+from .live.service import Service as Service
 from .offline import list_events as list_events
 from .offline import predict as predict
 from .output import save_model as save_model
 from .readers.read import read_recording as read_recording
 from .recording import Recording as Recording
 from .recording import Trial as Trial
+from .simulate import simulate_recording as simulate_recording
+from .simulate import simulate_study as simulate_study
 from .study import Study as Study
 from .study import load_study as load_study

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from isal import isal_zlib
@@ -59,8 +60,9 @@ def is_wide(start: bytes) -> bool:
 
 def to_text(data: bytes) -> str:
     """Text in any of `ENCODINGS`, without a byte-order mark."""
-    if data.isascii() and not is_wide(data):
-        return data.decode()
+    if not is_wide(data):
+        with suppress(UnicodeDecodeError):  # detection can take a short text in UTF-8 for Windows-1252
+            return data.decode("utf-8-sig")
     from charset_normalizer import from_bytes
 
     found = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()

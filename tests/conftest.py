@@ -1,18 +1,28 @@
 import os
 import subprocess
 import sys
+import tempfile
+import uuid
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-# No test, and no process that one starts, looks for LSL streams beyond this machine.
-os.environ["LSLAPICFG"] = str(Path(__file__).parents[1] / "streams" / "live" / "loopback.cfg")
+# No test, and no process that one starts, looks for LSL streams beyond this machine. With a session id,
+# it does not see those of another test run either, or of a real experiment.
+SCRATCH = tempfile.TemporaryDirectory()
+CONFIG, LOOPBACK = Path(SCRATCH.name, "lsl.cfg"), Path(__file__).parents[1] / "streams/live/loopback.cfg"
+CONFIG.write_text(LOOPBACK.read_text().replace("[lab]", f"[lab]\nSessionID = {uuid.uuid4().hex}"))
+os.environ["LSLAPICFG"] = str(CONFIG)
 
 settings.register_profile(
     "quick", max_examples=30, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+def pytest_unconfigure():
+    SCRATCH.cleanup()
 
 
 @pytest.fixture(scope="session")

@@ -134,7 +134,9 @@ def _sound_lines(data: bytes, separator: str, text: Text, skipped: Counter[str])
     return str(sound["line"].str.join("\n").item()).encode()
 
 
-def to_numbers(file: str, table: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+def to_numbers(
+    file: str, table: pl.DataFrame, *, cure: str = "Name the right column under [columns] in the study file."
+) -> tuple[pl.DataFrame, int]:
     """The columns as numbers, null where there is none, and how many cells held something else.
 
     Whether 1,234 is about one or about a thousand is settled by the table's other cells.
@@ -157,8 +159,7 @@ def to_numbers(file: str, table: pl.DataFrame) -> tuple[pl.DataFrame, int]:
         wrong = cells.filter(numbers.is_null() & ~cells.str.contains(_NO_NUMBER))
         if len(wrong) > numbers.count():
             raise InputError(
-                f"{file}: column {cells.name!r} should hold numbers, but holds {listing(wrong[:2])}.\n"
-                "Name the right column under [columns] in the study file."
+                f"{file}: column {cells.name!r} should hold numbers, but holds {listing(wrong[:2])}.\n{cure}"
             )
         table, unreadable = table.with_columns(numbers), unreadable + len(wrong)
     return table.cast(pl.Float64), unreadable

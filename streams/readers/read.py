@@ -1,7 +1,9 @@
 """Any supported file to a recording."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from ...decoder.eyes import Eye, EyeMerger
 from ..channels import to_screen
 from ..content import blocks
 from ..recording import Recording
+from ..spelling import printable
 from ..study import Study
 from .asc import is_asc, read_asc
 from .bids import is_bids, read_bids
@@ -35,7 +38,17 @@ MERGE_SAMPLES = 1 << 16
 def read_recording(path: str | Path, study: Study | None = None) -> Recording:
     """Read one file, of any supported kind, by the rules of `study`. It needs no labels without one."""
     path, study = Path(path), study or Study().unlabelled()
-    return assemble(path, read_raw(path, study), study)
+    recording = assemble(path, read_raw(path, study), study)
+    if recording.skipped:
+        counts = ", ".join(f"{reason}: {count:,}" for reason, count in recording.skipped.items())
+        _warn_once(f"warning: {printable(path.name)} was not read whole ({counts}).")
+    return recording
+
+
+@cache
+def _warn_once(text: str) -> None:
+    """An evaluation reads each file many times."""
+    logging.getLogger("gazetask").warning(text)
 
 
 def read_raw(path: Path, study: Study) -> Raw:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -45,6 +46,15 @@ def test_pixels_without_a_screen_are_refused(gazetask, study, tmp_path):
     result = gazetask("predict", "starter", first_file(study), "--out", tmp_path / "p.csv", check=False)
     assert result.returncode == 1 and "no screen size" in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_damaged_rows_are_told_of_and_any_label_can_be_printed(gazetask, study, tmp_path):
+    lines = first_file(study).read_text().replace("search", "搜索").splitlines()
+    (tmp_path / "P.csv").write_text("\n".join([*lines[:9], "1,2", *lines[9:]]) + "\n", encoding="utf-8")
+    result = gazetask("events", tmp_path / "P.csv", "--study", study, "--out", tmp_path / "e.csv")
+    assert "P.csv was not read whole (damaged rows: 1)" in result.stderr
+    narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert r"\u641c\u7d22" in gazetask("inspect", tmp_path / "P.csv", env=narrow).stdout
 
 
 def test_no_help_page_loads_a_heavy_library():

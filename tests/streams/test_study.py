@@ -34,6 +34,11 @@ def test_a_study_file_as_people_type_it(load, tmp_path, text):
     assert load(text) == Study(files=("*.csv",), label="tâche", screen=screen, folder=str(tmp_path))
 
 
+@pytest.mark.parametrize("label", ["罢摈诞垛", "задача", "tâche"])
+def test_utf_8_is_never_taken_for_another_encoding(load, label):
+    assert load(CLEAN.replace("tâche", label)).label == label
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

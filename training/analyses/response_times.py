@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from ...decoder.errors import InputError
 from ...decoder.inputs.kardan import FEATURES
 from ...decoder.jit import Floats
 from ...models.fitting import Windows
+from ...streams.readers.delimited import to_numbers
 from ...streams.recording import Recording, Trial
 from ...streams.spelling import fold
 from ..examples import TrialSummary, collect
@@ -78,10 +80,13 @@ def control(experiment: Experiment, task: str, column: str) -> list[Table]:
 
 def read_times(texts: list[str], column: str, longest_s: float) -> tuple[Floats, str]:
     """Seconds, and the texts' unit. A trial without a response (no number above 0) gets infinity."""
-    try:
-        values = np.array([float(text) if re.search(r"\d", text) else 0.0 for text in texts])
-    except ValueError as error:
-        raise InputError(f"{column} must hold plain numbers such as 1250.5, but Python {error}.") from None
+    cells = pl.DataFrame({column: [text if re.search(r"\d", text) else "" for text in texts]})
+    numbers, unreadable = to_numbers(
+        "The study", cells, cure="Give --response-time a column of plain numbers."
+    )
+    if unreadable:
+        raise InputError(f"{column} must hold plain numbers such as 1250.5, and {unreadable} are not.")
+    values = numbers[column].fill_null(0).to_numpy()
     if not (values > 0).any():
         raise InputError(f"No trial of that task has a response time in {column}. Check --response-time.")
     in_ms = column.endswith("_ms") or (

@@ -91,5 +91,6 @@ def test_response_times_as_labs_write_them():
     assert read_times(["1500", "", "-1", "NA"], "RT", 8)[0].tolist() == [1.5, np.inf, np.inf, np.inf]
     assert read_times(["1.5", "7"], "RT", 8)[0].tolist() == [1.5, 7]
     assert read_times(["250"], "rt_ms", 300)[0].tolist() == [0.25]
-    with pytest.raises(InputError, match=r"plain numbers.*'1,500'"):
+    assert read_times(["1 200,5", "900,25"], "rt_ms", 8)[0].tolist() == [1.2005, 0.90025]
+    with pytest.raises(InputError, match=r"'1,500'.*decimal mark or a thousands mark"):
         read_times(["1,500"], "RT", 8)
