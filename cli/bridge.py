@@ -1,8 +1,5 @@
 import time
 from contextlib import closing
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from ..decoder.errors import InputError
 from .options import parse_screen
@@ -16,7 +13,7 @@ def bridge(
     *,
     name: str = "EyeLink",
     screen: str | None = None,
-    record: Annotated[bool, Parameter(negative="")] = False,
+    record: bool = False,
 ) -> None:
     """Send an EyeLink's samples over LSL. Tested on a fake tracker only.
 

@@ -1,7 +1,6 @@
 """The flags that say how decisions are made."""
 
 from dataclasses import dataclass
-from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -17,7 +16,7 @@ class DecodingOptions:
     """Seconds between predictions."""
     certainty: float | None = None
     """The belief that a decision needs, in place of the model's own. Lower is quicker, higher is surer."""
-    carry_belief: Annotated[bool, Parameter(negative="")] = False
+    carry_belief: bool = False
     """Keep the belief from one trial to the next, for blocks of one task."""
     max_lost: float = DEFAULT.max_lost_fraction
     """The share of a window that may be lost before the state is poor_signal."""

@@ -1,9 +1,7 @@
 import sys
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING
 
 from ..decoder.errors import InputError
 from ..training.plan import Plan, Workers
@@ -12,27 +10,24 @@ from .progress import show_progress
 if TYPE_CHECKING:
     from ..training.evaluation import Evaluation
 
-Flag = Annotated[bool, Parameter(negative="", show_default=False)]
-Names = Annotated[tuple[str, ...], Parameter(negative="", show_default=False)]
-
 
 def evaluate(
     study: Path,
     /,
     *,
-    model: Names = (),
+    model: tuple[str, ...] = (),
     split: str = Plan.split,
     folds: int | None = None,
     repeats: int | None = None,
     window: float = Plan.window_s,
-    whole_trials: Flag = False,
+    whole_trials: bool = False,
     epochs: int | None = None,
     seed: int = Plan.seed,
     permutations: int = Plan.permutations,
-    analysis: Names = (),
+    analysis: tuple[str, ...] = (),
     response_time: str | None = None,
     simulations: int = Plan.simulations,
-    json: Flag = False,
+    json: bool = False,
     report: Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,

@@ -1,9 +1,8 @@
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import msgspec
-from cyclopts import Parameter
 
 from ..decoder.errors import InputError
 from ..streams.spelling import listing, printable
@@ -21,7 +20,7 @@ def inspect(
     file: Path,
     /,
     *,
-    json: Annotated[bool, Parameter(negative="")] = False,
+    json: bool = False,
     plot: Path | None = None,
     start: float | None = None,
     source: SourceOptions = SourceOptions(),

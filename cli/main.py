@@ -1,9 +1,12 @@
 """The `gazetask` command. Each subcommand's module is imported only when it is called."""
 
+import _thread
 import io
 import sys
+import threading
+from typing import Any
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from ..decoder.errors import InputError
 
@@ -25,12 +28,25 @@ COMMANDS = {
     "monitor": "Show a running service on a web page.",
 }
 
-app = App(name="gazetask", help="Decode which task a person is doing from their eye movements.")
+app = App(
+    name="gazetask",
+    help="Decode which task a person is doing from their eye movements.",
+    default_parameter=Parameter(negative="", show_default=lambda default: str(default) if default else None),
+)
 for order, (name, summary) in enumerate(COMMANDS.items()):
     app.command(f"{__package__}.{name}:{name}", name=name, help=summary, sort_key=order)
 
 
+def _keep_interrupt(unraisable: Any) -> None:
+    """Python drops a Ctrl-C that lands in a callback from C, as numba's compiler has. Send it again."""
+    if issubclass(unraisable.exc_type, KeyboardInterrupt):
+        threading.Timer(0.01, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(unraisable)
+
+
 def main() -> None:
+    sys.unraisablehook = _keep_interrupt
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label need not fit the console's code page
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -13,9 +13,9 @@ def replay(
     *,
     name: str = "replay",
     speed: float = 1.0,
-    loop: Annotated[bool, Parameter(negative="")] = False,
+    loop: bool = False,
     chunk: int = 1,
-    trials: bool = True,
+    trials: Annotated[bool, Parameter(negative="--no-trials")] = True,
     source: SourceOptions = SourceOptions(),
 ) -> None:
     """Play a recording over LSL, in place of a tracker. It starts when something subscribes.

@@ -1,7 +1,6 @@
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from cyclopts import Parameter
 
 from ..decoder.errors import InputError
 from ..streams.live.client import Client
@@ -20,8 +19,8 @@ def send(
     *,
     address: str = ADDRESS,
     stream: str | None = None,
-    unlabelled: Annotated[bool, Parameter(negative="")] = False,
-    json: Annotated[bool, Parameter(negative="")] = False,
+    unlabelled: bool = False,
+    json: bool = False,
 ) -> None:
     """Send a command to a running service. A secret is taken from GAZETASK_SECRET.
 

@@ -2,10 +2,8 @@ import gc
 import signal
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
-from cyclopts import Parameter
 
 from ..decoder.errors import InputError
 from ..streams.live.messages import ADDRESS, ANY_LOOPBACK_PORT, STATUS_INTERVAL_S
@@ -18,13 +16,13 @@ def serve(
     model: Path | None = None,
     /,
     *,
-    stream: Annotated[tuple[str, ...], Parameter(negative="", consume_multiple=False)] = (),
+    stream: tuple[str, ...] = (),
     markers: str | None = None,
     publish: str = ADDRESS,
     record: Path | None = None,
-    outlet: Annotated[bool, Parameter(negative="")] = False,
+    outlet: bool = False,
     commands: str = ANY_LOOPBACK_PORT,
-    folder: Annotated[tuple[Path, ...], Parameter(negative="", consume_multiple=False)] = (),
+    folder: tuple[Path, ...] = (),
     monitor: str | None = None,
     source: SourceOptions = SourceOptions(),
     decoding: DecodingOptions = DecodingOptions(),

@@ -1,7 +1,4 @@
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from ..streams.live.messages import ADDRESS, ANY_LOOPBACK_PORT
 
@@ -13,7 +10,7 @@ def sham(
     publish: str = ADDRESS,
     commands: str = ANY_LOOPBACK_PORT,
     stream: str | None = None,
-    wait: Annotated[bool, Parameter(negative="")] = False,
+    wait: bool = False,
 ) -> None:
     """Publish an earlier session's predictions with their original timing, as a control condition.
 

@@ -11,6 +11,8 @@ MIN_INTERVAL_US = 200
 """A sample that follows sooner than this is a repeat. It bounds what a window can hold."""
 MAX_GAP_US = 500_000
 """A longer jump in time, either way, starts a new segment."""
+GAP_PERIODS = 1.75
+"""A step of this many periods has skipped a sample."""
 FINAL_AFTER_US = 80_000
 """A sample's kind may be revised until it is this old."""
 FRAME_RATE_HZ = 30

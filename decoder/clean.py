@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .buffers import FIXATION, INTERVALS, MIN_INTERVAL_US
+from .buffers import FIXATION, GAP_PERIODS, INTERVALS, MIN_INTERVAL_US
 from .jit import Bools, Floats, Records, inline, kernel, step
 
 MIN_BLINK_US, MIN_MOVING_BLINK_US = 40_000, 12_000
@@ -55,7 +55,7 @@ def _typical(intervals_us: Floats) -> float:
             break
     total, count = 0.0, 0
     for interval in intervals_us:
-        if interval < 1.75 * median:
+        if interval < GAP_PERIODS * median:
             total += interval
             count += 1
     return total / count
@@ -64,7 +64,7 @@ def _typical(intervals_us: Floats) -> float:
 @inline
 def missing_before(state: Any, interval_us: int) -> int:
     """How many samples a gap in the stamps stands for."""
-    if interval_us < 1.75 * state.period_us:
+    if interval_us < GAP_PERIODS * state.period_us:
         return 0
     return min(round(interval_us / state.period_us), interval_us // MIN_INTERVAL_US) - 1
 

@@ -14,6 +14,7 @@ from ..decoder.eyes import Eye, EyeMerger
 from ..decoder.geometry import Screen
 from ..decoder.jit import Floats
 from .description import Channel, Description
+from .spelling import listing
 from .study import MICROSECONDS, Columns, Study, TimeUnit
 
 SIDES = ("gaze", "left", "right")
@@ -84,13 +85,13 @@ def find_layout(stream: Description, columns: Columns) -> Layout:
         channels = tuple(map(Channel, APP_EYELINK))
     numbers = {str(number + 1): number for number in range(len(channels))}
     numbers |= {_plain(channel.label): number for number, channel in enumerate(channels) if channel.label}
-    listing = ", ".join(channel.label or str(number + 1) for number, channel in enumerate(channels[:40]))
+    known = listing(channel.label or str(number + 1) for number, channel in enumerate(channels))
 
     def named(key: str, *defaults: str) -> int | None:
         label = getattr(columns, key)
         if label is not None and _plain(label) not in numbers:
             raise InputError(
-                f"The stream {stream.name!r} has no channel {label!r}. Its channels are {listing}.\n"
+                f"The stream {stream.name!r} has no channel {label!r}. Its channels are {known}.\n"
                 f"Correct `{key}` in [columns], or in --columns."
             )
         found = (numbers.get(_plain(name)) for name in ([label] if label else defaults))
@@ -110,7 +111,7 @@ def find_layout(stream: Description, columns: Columns) -> Layout:
     if not eyes:
         raise InputError(
             f"No channel of the stream {stream.name!r} is known as gaze on a screen. "
-            f"Its channels are {listing}.\n"
+            f"Its channels are {known}.\n"
             "Name them in [columns] of your study file, or pass --columns x=1,y=2,unit=px."
         )
     if "gaze" in eyes:

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from ..decoder.buffers import MAX_GAP_US, MIN_INTERVAL_US
+from ..decoder.buffers import GAP_PERIODS, MAX_GAP_US, MIN_INTERVAL_US
 from ..decoder.clean import find_lost
 from ..decoder.errors import InputError
 from ..decoder.geometry import Screen
@@ -124,7 +124,7 @@ def describe(raw: Raw, recording: Recording) -> Inspection:
     periods_us = [(b - a > 50 and typical_step(time_us[a:b])) or period_us for a, b in pairwise(edges)]
     due_us = np.repeat(periods_us, np.diff(edges))[1:]
     is_pause = np.abs(steps_us) > MAX_GAP_US
-    gaps_us = (steps_us - due_us)[~is_pause & (steps_us > 0) & (steps_us >= 1.75 * due_us)]
+    gaps_us = (steps_us - due_us)[~is_pause & (steps_us > 0) & (steps_us >= GAP_PERIODS * due_us)]
     elapsed_s = np.concatenate([[0], np.cumsum(np.where(is_pause, due_us, steps_us))]) / 1e6
     duration_s = float(elapsed_s[-1] + period_us / 1e6)
     trials = [trial for trial in recording.trials if trial.id or trial.label]

@@ -3,13 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ..decoder.errors import InputError
 from ..decoder.geometry import Screen
-
-Floats = NDArray[np.float64]
+from ..decoder.jit import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,7 @@ class Recording:
     """
 
     name: str
-    time_us: NDArray[np.int64]
+    time_us: Ints
     x: Floats
     y: Floats
     pupil: Floats

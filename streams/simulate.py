@@ -11,8 +11,9 @@ import polars as pl
 
 from ..decoder.errors import InputError
 from ..decoder.geometry import Screen
+from ..decoder.jit import Floats
 from .output import write_table
-from .recording import Floats, Recording, Trial
+from .recording import Recording, Trial
 
 SCREEN = Screen(size_px=(1024, 768), size_deg=(28.0, 21.0))
 EYELID_S = 0.04

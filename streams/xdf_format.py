@@ -15,10 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..decoder.errors import InputError
+from ..decoder.jit import Floats
 from .content import blocks
 from .description import Description, describe
-
-Floats = NDArray[np.float64]
 
 MAGIC = b"XDF:"
 FILE_HEADER, STREAM_HEADER, SAMPLES, CLOCK_OFFSET, BOUNDARY, STREAM_FOOTER = range(1, 7)

@@ -13,7 +13,7 @@ from ..models.adapt import UNLABELLED, CalibrationData, adapt, personalize, popu
 from ..models.fitting import Fitted, Progress, Windows, silent
 from ..models.linear import Linear
 from ..models.model import Model
-from ..streams.spelling import fold
+from ..streams.spelling import fold, listing
 from .source import Source, recordings_of
 
 FOLDS = 10
@@ -64,7 +64,7 @@ def _windows_of(model: Model, study: Source, participant: str | None, progress: 
                 data.push(*recording.samples(trial.start, trial.stop), label)
     if fold(participant) not in people if participant else len(people) > 1:
         raise InputError(
-            f"Calibration is for one person, and the study has {', '.join(people.values())}.\n"
+            f"Calibration is for one person, and the study has {listing(people.values())}.\n"
             "Name one of them with --participant."
         )
     data.finish()

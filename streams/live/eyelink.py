@@ -129,7 +129,7 @@ def open_tracker(address: str, *, record: bool = False) -> Iterator[Any]:
             import pylink
     except ImportError as error:
         raise InputError(
-            f"The bridge needs SR Research's pylink ({error}).\nInstall it: pip install 'gazetask[eyelink]'"
+            f"The bridge needs SR Research's pylink ({error}).\nInstall gazetask with its `eyelink` extra."
         ) from None
     tracker = pylink.EyeLinkListener()
     if tracker.setAddress(address):

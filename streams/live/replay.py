@@ -3,15 +3,17 @@
 import itertools
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
 
 from ...decoder.errors import InputError
+from ...decoder.jit import Floats
+from ...models.fitting import Progress, silent
 from ..markers import Marker
-from ..recording import Floats, Recording, Trial
+from ..recording import Recording, Trial
 from .lsl import new_source_id, open_marker_outlet, open_outlet, pylsl
 
 MIN_SPEED, MAX_SPEED = 0.01, 1000.0
@@ -76,7 +78,7 @@ class Replay:
         """Of one pass, at this speed."""
         return float(self._due_s[-1])
 
-    def run(self, progress: Callable[[str, int, int], None] = lambda *_: None) -> None:
+    def run(self, progress: Progress = silent) -> None:
         """Open the streams, wait for a consumer of the gaze, play to the end, and close them."""
         source_id = new_source_id()
         markers = open_marker_outlet(f"{self.name}-markers", gaze_source_id=source_id)
@@ -115,7 +117,7 @@ class Replay:
         gaze: pylsl.StreamOutlet,
         markers: pylsl.StreamOutlet,
         shift_us: int,
-        progress: Callable[[str, int, int], None],
+        progress: Progress,
     ) -> None:
         due_s, waiting = self._due_s, deque(self._markers)
         origin, sent = pylsl.local_clock(), 0

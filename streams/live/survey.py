@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...decoder.buffers import MAX_GAP_US
+from ...decoder.buffers import GAP_PERIODS, MAX_GAP_US
 from ...decoder.clean import find_lost
 from ...decoder.errors import InputError
 from ...decoder.eyes import EyeMerger
@@ -86,6 +86,6 @@ def _report(inlet: Inlet, chunks: list[tuple[NDArray[Any], Floats]], study: Stud
         return replace(report, problem=report.problem or "It sent no samples. Is it recording?")
     steps_s = np.diff(time_s)
     new = (steps_s > 0) & (steps_s <= MAX_GAP_US / 1e6)  # neither a repeat nor after a pause
-    due = np.where(steps_s < 1.75 * period_s, 1, np.rint(steps_s / period_s))[new].sum()
+    due = np.where(steps_s < GAP_PERIODS * period_s, 1, np.rint(steps_s / period_s))[new].sum()
     lost_fraction = float(1 - tracked[1:][new].sum() / due) if due else None
     return replace(report, rate_hz=1 / period_s, lost_fraction=lost_fraction)

@@ -26,7 +26,7 @@ MISSING = -32768
 def read_edf(path: Path, study: Study) -> Raw:
     if find_spec("eyelinkio") is None:
         raise InputError(
-            f'{path.name} is an EDF file. Install the reader with pip install "gazetask[edf]", '
+            f"{path.name} is an EDF file. Install gazetask with its `edf` extra, "
             "or convert the file with edf2asc."
         )
     skipped = Counter[str]()

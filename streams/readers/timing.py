@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...decoder.buffers import MAX_GAP_US, MAX_RATE_HZ, MIN_RATE_HZ
+from ...decoder.buffers import GAP_PERIODS, MAX_GAP_US, MAX_RATE_HZ, MIN_RATE_HZ
 from ...decoder.jit import Floats, Ints
 from ..study import MICROSECONDS, TimeUnit
 from .raw import Message
@@ -28,7 +28,7 @@ def typical_step(time: Ints | Floats) -> float | None:
     forward = steps(time)
     if not len(forward := forward[forward > 0]):
         return None
-    return float(forward[forward < 1.75 * np.quantile(forward, 0.5, method="lower")].mean())
+    return float(forward[forward < GAP_PERIODS * np.quantile(forward, 0.5, method="lower")].mean())
 
 
 def likely_unit(step: float) -> TimeUnit:

@@ -67,3 +67,21 @@ sys.exit(", ".join({{"numba", "onnxruntime", "polars", "pylsl", "torch"}} & set(
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8")
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_ctrl_c_inside_a_callback_from_c_still_ends_the_command():
+    script = """
+import ctypes, signal, time
+from gazetask.cli.main import app, main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+@app.command
+def work():
+    ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()
+    for _ in range(3000):
+        time.sleep(0.01)
+
+main()
+"""
+    result = subprocess.run([sys.executable, "-c", script, "work"], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (130, "")
