@@ -72,13 +72,15 @@ def evaluate(
         page.check_report_output(report)
     with show_progress() as progress:
         result = evaluation.evaluate(study, plan, workers=workers, progress=progress)
-    if json:
-        sys.stdout.buffer.write(f"{result.to_json()}\n".encode())  # UTF-8, whatever the console's code page
-    else:
-        _show(result)
-    if report:
-        page.write_report(result, study, report)
-        print(f"Wrote {report}, and its tables to {page.tables_folder(report)}.", file=sys.stderr)
+    try:  # a closed pipe must not cost the report, nor a full disk the figures
+        if json:  # in UTF-8, whatever the console's code page
+            sys.stdout.buffer.write(f"{result.to_json()}\n".encode())
+        else:
+            _show(result)
+    finally:
+        if report:
+            page.write_report(result, study, report)
+            print(f"Wrote {report}, and its tables to {page.tables_folder(report)}.", file=sys.stderr)
 
 
 def _names(values: tuple[str, ...]) -> tuple[str, ...]:
