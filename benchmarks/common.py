@@ -80,6 +80,12 @@ def unbroken(minutes: int) -> pl.DataFrame:
     return gaze[np.arange(minutes * 60_000) % len(gaze)].with_row_index("time_ms")
 
 
+def columns(minutes: int) -> list[np.ndarray]:
+    """The same as time_s, x, y and pupil."""
+    time_ms, *gaze = (column.to_numpy(writable=True) for column in unbroken(minutes))
+    return [time_ms / 1e3, *gaze]
+
+
 def show(rows: list[Row]) -> None:
     for row in rows:
         print("| " + " | ".join(row) + " |", flush=True)

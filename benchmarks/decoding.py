@@ -10,12 +10,7 @@ from gazetask.decoder import Classifier, Decoder, detect_events
 from gazetask.models import load_model
 
 from . import peer
-from .common import SCREEN, Row, seconds, show, unbroken
-
-
-def columns(minutes: int) -> list[np.ndarray]:
-    time_ms, *gaze = (column.to_numpy(writable=True) for column in unbroken(minutes))
-    return [time_ms / 1e3, *gaze]
+from .common import SCREEN, Row, columns, seconds, show
 
 
 def hop_s(model: Classifier, minutes: int = 3) -> float:

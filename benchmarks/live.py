@@ -15,9 +15,10 @@ from unittest.mock import patch
 import numpy as np
 import psutil
 import zmq
+from gazetask.streams import Client, Recording, Replay, Subscriber, Trial
 from gazetask.streams.live.lsl import confine_to_loopback, pylsl
 
-from .common import GAZETASK, Row, address_in, seconds, show, started
+from .common import GAZETASK, SCREEN, Row, address_in, columns, seconds, show, started
 
 ROUNDS, ROUND_S = 3, 20
 """The servers take turns, so that a drift in the machine's speed falls on all."""
@@ -137,6 +138,27 @@ def many_streams() -> list[Row]:
     return rows
 
 
+def replay_and_client() -> list[Row]:
+    """Ten minutes of gaze, replayed as fast as it will go."""
+    name = uuid.uuid4().hex
+    time_s, *gaze = columns(10)
+    recording = Recording("", np.arange(len(time_s)) * 1000, *gaze, "px", SCREEN, (Trial(0, len(time_s)),))
+    with started(*SERVE, "--stream", name) as (_, ready), Client(address_in(ready)) as client:
+        reply_s, hops = seconds(lambda: client.send("status"), 50), []
+        with (
+            Subscriber(address_in(ready), topics=["prediction"]) as subscriber,
+            Replay(recording, name=name, speed=1000).in_background(),
+        ):
+            while len(hops) < len(time_s) // 100:
+                assert subscriber.receive(30)
+                hops.append(time.perf_counter())
+            latest_s = seconds(client.latest, 1000)
+    return [
+        Row("`replay` into `serve`, at full speed", f"{600 / (hops[-1] - hops[0]):.0f} times real time"),
+        Row("The client's `latest()`; a command's reply", f"{latest_s * 1e6:.1f} µs; {reply_s * 1e3:.2f} ms"),
+    ]
+
+
 def start_up(folder: Path) -> Row:
     def start() -> None:
         with started(*SERVE):
@@ -156,7 +178,13 @@ def run() -> list[Row]:
         loopback = Path(os.environ["LSLAPICFG"]).read_text()
         config.write_text(loopback.replace("[ports]", f"[ports]\nPortRange = {max(STREAMS) + 8}"))
         os.environ["LSLAPICFG"] = str(config)
-        return [start_up(Path(folder)), *one_stream(Path(folder)), short_hop(), *many_streams()]
+        return [
+            start_up(Path(folder)),
+            *one_stream(Path(folder)),
+            short_hop(),
+            *replay_and_client(),
+            *many_streams(),
+        ]
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ BATCH_VALUES = 1 << 18
 """The model runs on many windows at once when a chunk holds many, up to this many input values."""
 
 
-class Decision(msgspec.Struct, frozen=True):
+class Decision(msgspec.Struct, frozen=True, gc=False):
     """What the decoder says at one hop."""
 
     time_s: float  # the window's newest sample, on the source's clock

@@ -1,5 +1,6 @@
 """A file's content: unzipped, within limits, and as UTF-8."""
 
+import io
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -37,6 +38,12 @@ def blocks(path: Path, skipped: Counter[str]) -> Iterator[bytes]:
                 yield block
         except isal_zlib.error as error:  # type: ignore[misc]
             raise InputError(f"{path.name} is a damaged gzip file ({error}). Copy it again.") from None
+
+
+def read_all(path: Path, skipped: Counter[str]) -> bytes:
+    whole = io.BytesIO()  # which grows in place, where a join would hold everything twice
+    whole.writelines(blocks(path, skipped))
+    return whole.getvalue()
 
 
 def _unzip(pieces: Iterator[bytes], skipped: Counter[str]) -> Iterator[bytes]:

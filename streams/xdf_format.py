@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ..decoder.errors import InputError
 from ..decoder.jit import Floats
-from .content import blocks
+from .content import read_all
 from .description import Description, describe
 
 MAGIC = b"XDF:"
@@ -92,7 +92,7 @@ class Stream:
 def find_streams(path: Path, skipped: Counter[str]) -> dict[int, Stream]:
     """The streams by their number. After damage, reading resumes at the next boundary chunk."""
     streams: dict[int, Stream] = {}
-    content = b"".join(blocks(path, skipped))
+    content = read_all(path, skipped)
     view, at = memoryview(content), len(MAGIC if content.startswith(MAGIC) else content)
     while at < len(content):
         try:

@@ -9,7 +9,7 @@ from ..buffers import BLINK
 from ..jit import Records, Singles, kernel
 from ..window import Window
 from .event_features import EVENT_COUNT, event_features
-from .trace_features import LAYOUT_COUNT, MOTION_COUNT, ROOM_ROWS, trace_features
+from .trace_features import LANES, LAYOUT_COUNT, MOTION_COUNT, ROOM_ROWS, trace_features
 
 MIN_SPAN_S = 2.0
 CUTS_S = (MIN_SPAN_S, 3.5)
@@ -55,7 +55,7 @@ class GeneralCuts(msgspec.Struct, frozen=True, tag="general-cuts"):
 
 @kernel
 def _describe(events: Records, frames: Records, start_us: int, span_s: float, out: Singles) -> None:
-    room = np.empty((ROOM_ROWS, len(frames)), np.float32)
+    room = np.empty((ROOM_ROWS, len(frames) + LANES), np.float32)
     seen_fraction = trace_features(
         frames, start_us, room, out[EVENTS_END:LAYOUT_END], out[LAYOUT_END:MOTION_END]
     )

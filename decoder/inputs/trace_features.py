@@ -19,6 +19,9 @@ REVISITS_END = 10 + 3 * len(RADII_DEG)
 LAYOUT_COUNT = REVISITS_END + 3 * len(ECHO_LAGS) * len(ECHO_SCALES_DEG)
 MOTION_COUNT = len(LAGS) * (5 * len(SCALES_DEG) + 3) + 8 * len(STEPS_DEG)
 ROOM_ROWS = 7 + len(STEPS_DEG)
+RETURN_FRAMES = 21
+LANES, FAR_DEG = 64, 1e6
+"""A short loop runs quickest in whole vectors, so points are padded with ones too far off to count."""
 
 F = np.float32  # constants stay single, or each loop would widen to double and run half as fast
 
@@ -27,7 +30,7 @@ F = np.float32  # constants stay single, or each loop would widen to double and 
 def trace_features(frames: Records, start_us: int, room: Singles, layout: Singles, motion: Singles) -> float:
     """Write `LAYOUT_COUNT` features of the gaze's layout and rhythm, and `MOTION_COUNT` of its steps.
 
-    `room` is scratch space, `ROOM_ROWS` rows as long as `frames`. Returns the share of frames outside blinks.
+    `room` is scratch space, `ROOM_ROWS` rows `LANES` longer than `frames`. Returns the share of frames seen.
     """
     first = 0
     while first < len(frames) and frames[first].time_us < start_us:
@@ -87,45 +90,43 @@ def _revisits(x: Singles, y: Singles, seen: Singles, room: Singles, out: Singles
         if seen[i]:
             at_x[count], at_y[count], times[count] = x[i], y[i], i
             count += 1
-    squares, old = room[3][:count], room[4][:count]
+    squares = room[3][: math.ceil(count / LANES) * LANES]
+    for j in range(count, len(squares)):
+        at_x[j] = at_y[j] = FAR_DEG
     clear(out)
-    pairs = points = 0.0
+    pairs = points = old = 0  # the points run from newest to oldest, so those from `old` on are old enough
     for i in range(count):
-        earlier, nearest = _distances(at_x[:count], at_y[:count], times[:count], i, squares, old)
-        pairs, points = pairs + earlier, points + (earlier > 0)
+        while old < count and times[i] - times[old] < RETURN_FRAMES:
+            old += 1
+        pairs, points = pairs + count - old, points + (old < count)
+        _distances(at_x, at_y, at_x[i], at_y[i], squares)
+        nearest = F(1e9)
+        for square in squares[old:count]:
+            nearest = min(nearest, square)
         for r, radius in enumerate(RADII_DEG):
-            company, returns = _closeness(squares, old, F(1 / radius**2))
+            company, returns = _closeness(squares, np.int32(old), F(1 / radius**2))
             out[3 * r] += 1 / company
             out[3 * r + 1] += returns
             out[3 * r + 2] += 1 / (1 + (nearest / radius**2) ** 2)
     for r in range(len(RADII_DEG)):
         out[3 * r] = math.log(max(out[3 * r], 1.0))
-        out[3 * r + 1] = math.sqrt(out[3 * r + 1] / max(pairs, 1.0))
-        out[3 * r + 2] /= max(points, 1.0)
+        out[3 * r + 1] = math.sqrt(out[3 * r + 1] / max(pairs, 1))
+        out[3 * r + 2] /= max(points, 1)
 
 
 @summing
-def _distances(
-    x: Singles, y: Singles, times: Singles, i: int, squares: Singles, old: Singles
-) -> tuple[float, float]:
-    """Squared distances from point `i`, and which points are old. Returns their count and the nearest."""
-    earlier, nearest = F(0), F(1e9)
-    for j in range(len(x)):
-        squares[j] = (x[j] - x[i]) ** 2 + (y[j] - y[i]) ** 2
-        old[j] = times[i] - times[j] >= F(21)
-        earlier += old[j]
-    for j in range(len(x) - int(earlier), len(x)):  # the points run from newest to oldest
-        nearest = min(nearest, squares[j])
-    return float(earlier), float(nearest)
+def _distances(x: Singles, y: Singles, from_x: np.float32, from_y: np.float32, squares: Singles) -> None:
+    for j in range(len(squares)):
+        squares[j] = (x[j] - from_x) ** 2 + (y[j] - from_y) ** 2
 
 
 @summing
-def _closeness(squares: Singles, old: Singles, per_square: np.float32) -> tuple[float, float]:
+def _closeness(squares: Singles, old: np.int32, per_square: np.float32) -> tuple[float, float]:
     company = returns = F(0)
     for j in range(len(squares)):
         close = F(1) / (F(1) + (squares[j] * per_square) ** 2)
         company += close
-        returns += close * old[j]
+        returns += close if np.int32(j) >= old else F(0)
     return float(company), float(returns)
 
 

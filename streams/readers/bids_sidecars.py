@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from ...decoder.errors import InputError
-from ..content import blocks, to_lines, to_text
+from ..content import read_all, to_lines, to_text
 from ..spelling import fold
 from ..study import MICROSECONDS, Study
 from . import eyelink
@@ -93,7 +93,7 @@ def read_messages(path: Path, raw: Raw, physio: Sidecar) -> list[Message]:
     events = read_sidecar(path, "physioevents")[0]
     if not (file.is_file() and {"onset", "message"} <= set(events.columns)):
         return []
-    text = Text(file.name, to_lines(b"".join(blocks(file, raw.skipped))), "\t", events.columns)
+    text = Text(file.name, to_lines(read_all(file, raw.skipped)), "\t", events.columns)
     table = read_cells(text, ["onset"], raw.skipped)
     table = table.with_columns(to_numbers(file.name, table[["onset"]])[0])
     table = table.filter(~pl.col("message").is_in(MISSING), pl.col("onset").is_finite())

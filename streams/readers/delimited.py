@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from ...decoder.errors import InputError
-from ..content import blocks, is_cut, to_lines
+from ..content import is_cut, read_all, to_lines
 from ..spelling import listing, tidy
 
 MAX_TITLE_LINES, MAX_COLUMNS, HEAD_BYTES = 100, 5000, 1 << 18
@@ -36,7 +36,7 @@ class Text:
 
 
 def load(path: Path, skipped: Counter[str]) -> bytes:
-    data = to_lines(b"".join(blocks(path, skipped)))
+    data = to_lines(read_all(path, skipped))
     if not data or data.isspace():
         raise InputError(f"{path.name} is empty. Export or copy it again.")
     return data

@@ -9,7 +9,7 @@ import polars as pl
 from ...decoder.errors import InputError
 from ...decoder.eyes import Eye
 from ...decoder.jit import Bools, Floats, Ints
-from ..content import MAX_BYTES, blocks
+from ..content import MAX_BYTES, read_all
 from ..study import MICROSECONDS, Study
 from . import eyelink
 from .delimited import MISSING, find_header, load, read_cells, to_numbers
@@ -41,7 +41,7 @@ def read_table(path: Path, study: Study) -> Raw:
 def read_parquet(path: Path, study: Study) -> Raw:
     skipped = Counter[str]()
     try:
-        scan = pl.scan_parquet(b"".join(blocks(path, skipped)))
+        scan = pl.scan_parquet(read_all(path, skipped))
         scan = scan.select(~(pl.selectors.nested() | pl.selectors.binary()))
         layout = check_layout(path.name, names := scan.collect_schema().names(), study)
         if scan.select(pl.len()).collect().item() * len(names) * 8 > MAX_BYTES:
@@ -65,11 +65,14 @@ def from_table(file: str, table: pl.DataFrame, layout: Layout, study: Study, ski
     time = _floats(numbers, columns.time)
     time_unit = columns.time_unit or named_time_unit(str(columns.time))
     time_unit = time_unit or likely_unit(typical_step(time[np.isfinite(time)]) or 1)
-    timed = np.abs(time) < MAX_TIME_US / MICROSECONDS[time_unit]
+    limit = MAX_TIME_US / MICROSECONDS[time_unit]
+    timed = (-limit < time) & (time < limit)
     if not timed.any() and np.isfinite(time).any():
         raise InputError(f"{file} has times too large to be in {time_unit}. Set time_unit under [columns].")
     skipped["rows without a time"] += len(timed) - int(np.count_nonzero(timed))
-    time_us = np.rint(np.where(timed, time, 0) * MICROSECONDS[time_unit]).astype(np.int64)
+    time[~timed] = 0
+    time *= MICROSECONDS[time_unit]
+    time_us = np.rint(time, out=time).astype(np.int64)
 
     is_sample = timed
     if layout.sensor and (sensor := find_column(layout.sensor[0], table.columns)):
