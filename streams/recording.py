@@ -22,6 +22,7 @@ class Trial:
     label: str | None = None
     participant: str = ""
     variables: Mapping[str, str] = field(default_factory=dict)
+    later_labels: tuple[tuple[int, str], ...] = ()  # each from its sample on. Training gets pieces instead
 
 
 @dataclass(frozen=True)

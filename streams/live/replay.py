@@ -160,6 +160,9 @@ def _markers(trials: tuple[Trial, ...]) -> Iterator[tuple[float, Marker]]:
             yield start, Marker("reset")
         if has_labels:
             yield start, Marker("label", trial.label or "")
+        for row, label in trial.later_labels:
+            if row < trial.stop:
+                yield max(row - BESIDE, start), Marker("label", label)
         if trial.id:
             yield trial.stop - 1 + BESIDE, Marker("trial_end")
 

@@ -13,6 +13,7 @@ from .layouts import find_column
 from .raw import Raw
 from .spans import Span, cut, fill_down, is_sparse, runs
 
+EXCLUDED = "trials that the study leaves out"
 USUAL_LABELS = ("task", "label")
 """What labels a file that is read without a study's `label`, for `replay` to pass on."""
 
@@ -38,14 +39,16 @@ def add_labels(file: str, raw: Raw, x: Floats, spans: list[Span], study: Study) 
 
 
 def _from_column(spans: list[Span], found: list[Span], has_trials: bool, study: Study) -> list[Span]:
-    """Where a file has no trials, each run of one label is one. Only training cuts a trial at a new label."""
-    if not has_trials:
+    """For training, each run of one label is cut out. Decoding is never told where the task changes."""
+    if study.needs_label and not has_trials:
         numbers, pieces = count(1), chain(*cut(spans, fill_down(found)))
         return [replace(span, id=value and str(next(numbers)), label=value or None) for span, value in pieces]
     if study.needs_label and not is_sparse(found):
         return [replace(span, label=value or None) for span, value in chain(*cut(spans, found))]
-    firsts = (next((value for _, value in pieces if value), None) for pieces in cut(spans, found))
-    return [replace(span, label=first) for span, first in zip(spans, firsts, strict=True)]
+    for span, parts in zip(spans, cut(spans, found), strict=True):
+        if labels := [(part.start, value) for part, value in parts if value]:
+            span.label, span.later_labels = labels[0][1], tuple(labels[1:])
+    return spans
 
 
 def _check_known(file: str, raw: Raw, spans: list[Span], name: str, study: Study) -> None:
@@ -83,5 +86,5 @@ def _choose(raw: Raw, spans: list[Span], study: Study) -> None:
             excluded = any(all(fold(known.get(key)) in rule[key] for key in rule) for rule in rules)
             span.label = renamed.get(fold(span.label), same[span.label])
             if excluded or (keep and fold(span.label) not in keep):
-                raw.skipped["trials that the study leaves out"] += 1
+                raw.skipped[EXCLUDED] += 1
                 span.label = None

@@ -19,6 +19,7 @@ from ..spelling import printable
 from ..study import Study
 from .asc import is_asc, read_asc
 from .bids import is_bids, read_bids
+from .labels import EXCLUDED
 from .raw import Raw
 from .table import read_table
 from .timing import rate_problem
@@ -39,9 +40,10 @@ def read_recording(path: str | Path, study: Study | None = None) -> Recording:
     """Read one file, of any supported kind, by the rules of `study`. It needs no labels without one."""
     path, study = Path(path), study or Study().unlabelled()
     recording = assemble(path, read_raw(path, study), study)
-    if recording.skipped:
-        counts = ", ".join(f"{reason}: {count:,}" for reason, count in recording.skipped.items())
-        _warn_once(f"warning: {printable(path.name)} was not read whole ({counts}).")
+    if counts := [
+        f"{reason}: {count:,}" for reason, count in recording.skipped.items() if reason != EXCLUDED
+    ]:
+        _warn_once(f"warning: {printable(path.name)} was not read whole ({', '.join(counts)}).")
     return recording
 
 

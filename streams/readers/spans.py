@@ -28,6 +28,7 @@ class Span:
     id: str = ""
     variables: dict[str, str] = field(default_factory=dict)
     label: str | None = None
+    later_labels: tuple[tuple[int, str], ...] = ()
 
     def get(self, name: str) -> str:
         """The id for "trial", else a variable whatever the case of its name. Empty if there is none."""

@@ -40,8 +40,8 @@ def make_trials(path: Path, raw: Raw, x: Floats, study: Study) -> tuple[Trial, .
             f"{path.name} has no column or variable {name!r}. Correct `participant` under [columns]."
         )
     trials = [
-        Trial(span.start, span.stop, span.id, span.label, _participant(span, study), span.variables)
-        for span in add_labels(path.name, raw, x, spans, study)
+        Trial(s.start, s.stop, s.id, s.label, _participant(s, study), s.variables, s.later_labels)
+        for s in add_labels(path.name, raw, x, spans, study)
     ]
     return tuple(_trim(path.name, raw, trials, study))
 

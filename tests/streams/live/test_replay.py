@@ -4,7 +4,10 @@ import uuid
 import numpy as np
 import pytest
 from gazetask.decoder.errors import InputError
+from gazetask.models import load_model
+from gazetask.streams import Study, predict, read_recording
 from gazetask.streams.description import describe
+from gazetask.streams.live import replay
 from gazetask.streams.live.lsl import pylsl
 from gazetask.streams.live.replay import Replay
 from gazetask.streams.recording import Trial
@@ -110,3 +113,19 @@ def test_pixels_need_no_screen_and_trials_can_be_left_out():
 def test_what_cannot_be_played_is_refused(changes, options, message):
     with pytest.raises(InputError, match=message):
         Replay(dataclasses.replace(simulate_recording(["rate"], trial_s=1), **changes), **options)
+
+
+def test_a_label_column_is_passed_on_but_never_tells_the_decoder_where_the_task_changes(tmp_path):
+    rows = [f"{ms},1,2,{'read' if ms < 3000 else 'search'}" for ms in range(0, 6000, 10)]
+    (tmp_path / "P1.csv").write_text("\n".join(["time_ms,x_deg,y_deg,task", *rows, ""]))
+    study = Study(label="task")
+    assert [trial.label for trial in read_recording(tmp_path / "P1.csv", study).trials] == ["read", "search"]
+
+    recording = read_recording(tmp_path / "P1.csv", study.unlabelled())
+    table = predict(load_model("starter"), recording)
+    assert table["span_s"].is_sorted() and table["trial"].is_null().all()
+    assert [(round(at), str(marker)) for at, marker in replay._markers(recording.trials)] == [
+        (0, "participant P1"),
+        (0, "label read"),
+        (300, "label search"),
+    ]
