@@ -14,7 +14,7 @@ from ..decoder.spec import Spec, is_poor
 from ..decoder.window import Window
 from .card import Person
 from .fitting import Windows
-from .linear import METADATA_KEY, Head, Linear, discriminant, rows_near
+from .linear import METADATA_KEY, Head, Linear, discriminant, rows_near, softmax
 from .model import Model
 
 UNLABELLED = -1
@@ -24,6 +24,8 @@ HALF_PERSON_S = 6.0
 """With this much gaze, what is learnt of the person counts as much as the population."""
 HALF_TASK_S = 120.0
 """The same for how the person does one task, which differs less and so needs more."""
+UNLABELLED_TRUST = 0.5
+"""Without labels the mix of tasks is the model's own guess, and a wrong one must not erase a task."""
 
 
 def adapt(model: Model, windows: Windows) -> Model:
@@ -79,24 +81,22 @@ def _own_head(head: Head, windows: Windows, seconds: Floats) -> tuple[Floats, Fl
         return head.weights, head.biases
     scores, label = head.standardize(rows), windows.label[window]
     if label[0] == UNLABELLED:
-        total_s = seconds.sum()
-        gain = head.unlabelled_gain * total_s / (total_s + HALF_PERSON_S)
-        return head.weights, head.biases - gain * (
-            scores.mean(axis=0) - head.means.mean(axis=0)
-        ) @ head.weights
+        mix = softmax(scores @ head.weights + head.biases).mean(axis=0)
+        means = head.means + scores.mean(axis=0) - mix @ head.means
+        known_s, trust = seconds.sum(), UNLABELLED_TRUST
+    else:
+        # The person is measured against each task's own mean, so one task alone can't be taken for the norm.
+        done = np.unique(label)
+        task_s = np.bincount(windows.label, seconds)[done]
+        residuals = np.array([scores[label == task].mean(axis=0) for task in done]) - head.means[done]
+        sure = task_s / (task_s + HALF_TASK_S)
+        offset = sure @ residuals / sure.sum()
+        means = head.means + offset
+        means[done] += sure[:, None] * (residuals - offset)
+        known_s, trust = HALF_TASK_S * sure.sum(), 1.0
 
-    # The person is measured against each task's own mean, so one task alone can't be taken for the norm.
-    done = np.unique(label)
-    task_s = np.bincount(windows.label, seconds)[done]
-    residuals = np.array([scores[label == task].mean(axis=0) for task in done]) - head.means[done]
-    sure = task_s / (task_s + HALF_TASK_S)
-    offset = sure @ residuals / sure.sum()
-    means = head.means + offset
-    means[done] += sure[:, None] * (residuals - offset)
     weights, biases = discriminant(means, _solve(head, means.T))
-
-    known_s = HALF_TASK_S * sure.sum()
-    share = known_s / (known_s + HALF_PERSON_S)
+    share = trust * known_s / (known_s + HALF_PERSON_S)
     return (
         share * head.temperature * weights + (1 - share) * head.weights,
         share * head.temperature * biases + (1 - share) * head.biases,

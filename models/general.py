@@ -83,13 +83,12 @@ def _fit_head(span_s: float, rows: Singles, label: Ints, person: Ints, trial: In
         _tune(whole, parts, scores, label, fold, balance) if len(parts) > 1 else UNTESTED
     )
 
-    means, offsets, across, within = _moments(whole)
+    means, across, within = _moments(whole)
     ridge = _ridge(means, *penalty)
     weights, biases = discriminant(means, np.linalg.solve(across + np.diag(ridge), means.T))
     return Head(
         np.array(span_s), centre, scale, temperature * weights, temperature * biases, np.array(limit),
         np.array(temperature), np.array(accuracy), means, *_factorize(within, ridge),
-        _unlabelled_gain(means @ weights, offsets @ weights),
     )  # fmt: skip
 
 
@@ -114,8 +113,8 @@ def _sum(scores: Floats, label: Ints, person: Ints, chosen: np.ndarray) -> Sums:
     return Sums(counts.reshape(shape), totals.reshape(*shape, -1), rows.T @ rows)
 
 
-def _moments(sums: Sums) -> tuple[Floats, Floats, Floats, Floats]:
-    """Task means and people's offsets, then the covariance round the means without and with the offsets."""
+def _moments(sums: Sums) -> tuple[Floats, Floats, Floats]:
+    """Task means, then the covariance round them: across people, and with each one's offset taken out."""
     counts, by_task, by_person = sums.counts, sums.totals.sum(axis=0), sums.totals.sum(axis=1)
     of_task, of_person = counts.sum(axis=0), counts.sum(axis=1)
     pull = 1 / (of_person + PULL * of_person.mean())
@@ -123,11 +122,10 @@ def _moments(sums: Sums) -> tuple[Floats, Floats, Floats, Floats]:
         np.diag(of_task) - (counts.T * pull) @ counts, by_task - (counts.T * pull) @ by_person
     )
     residuals = by_person - counts @ means
-    offsets = pull[:, None] * residuals
     cross = by_task.T @ means
     across = (sums.products - cross - cross.T + (means.T * of_task) @ means) / counts.sum()
     within = across - (residuals.T * (2 * pull - of_person * pull**2)) @ residuals / counts.sum()
-    return means, offsets[of_person > 0], across, within
+    return means, across, within
 
 
 def _ridge(means: Floats, strength: float, on_motion: float) -> Floats:
@@ -143,7 +141,7 @@ def _tune(
     """The penalty and temperature with the least balanced log loss on left-out folds, and the accuracy."""
     logits = np.empty((len(PENALTIES), len(label), label.max() + 1))
     for k, part in enumerate(parts):
-        means, _, across, _ = _moments(Sums(*(a - b for a, b in zip(whole, part, strict=True))))
+        means, across, _ = _moments(Sums(*(a - b for a, b in zip(whole, part, strict=True))))
         left_out = scores[fold == k]
         for i, penalty in enumerate(PENALTIES):
             weights, biases = discriminant(
@@ -167,12 +165,3 @@ def _factorize(covariance: Floats, ridge: Floats) -> tuple[Floats, Floats]:
     values, vectors = np.linalg.eigh(covariance / np.outer(root, root))
     factors = root[:, None] * vectors[:, -FACTORS:] * np.sqrt(np.maximum(values[-FACTORS:], 0))
     return factors, ridge + np.maximum(np.diag(covariance) - (factors**2).sum(axis=1), 0)
-
-
-def _unlabelled_gain(task_logits: Floats, person_logits: Floats) -> Floats:
-    """How much of an unlabelled mean to put down to the person, and not to an uneven mix of tasks.
-
-    Never over half, so that gaze from one task alone can't erase that task's signal.
-    """
-    of_people, of_mix = person_logits.var(axis=0).sum(), task_logits.var(axis=0).sum() / 2
-    return np.array(min(0.5, of_people / (of_people + of_mix + 1e-12)))

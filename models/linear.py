@@ -53,7 +53,7 @@ class Head(NamedTuple):
     Apart from `centre` and `scale`, everything is in standardised features.
     """
 
-    span_s: Floats  # a scalar, as are `novelty_limit`, `temperature`, `accuracy` and `unlabelled_gain`
+    span_s: Floats  # a scalar, as are `novelty_limit`, `temperature` and `accuracy`
     centre: Floats
     scale: Floats
     weights: Floats  # (features, tasks), temperature included
@@ -64,7 +64,6 @@ class Head(NamedTuple):
     means: Floats  # (tasks, features), for the average person
     factors: Floats  # the covariance within a person is factors @ factors.T + diag(variances)
     variances: Floats
-    unlabelled_gain: Floats
 
     def standardize(self, inputs: Singles) -> Floats:
         return np.asarray(np.clip((inputs[:, :-1] - self.centre) * self.scale, -CLIP, CLIP), np.float64)

@@ -72,3 +72,10 @@ def test_what_cannot_be_calibrated_is_refused(model, people):
         calibrate(model, [simulate_recording(TASKS, trial_s=1)])
     with pytest.raises(InputError, match="kind lda can't be adapted"):
         calibrate(train(people, kind="lda"), [newcomer()])
+
+
+def test_unlabelled_gaze_of_one_task_does_not_erase_it(model):
+    only_search = simulate_recording(["search"] * 6, seed=77, rate_hz=250)
+    own = calibrate(model, [relabelled(only_search, lambda _: None)]).model
+    assert own.content != model.content
+    assert predict(own, only_search)["p_search"].mean() > 0.9
