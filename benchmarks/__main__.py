@@ -7,4 +7,5 @@ NAMES = ("decoding", "live", "networks", "reading", "training", "commands", "mon
 
 print("| What | gazetask | Against | Ratio |\n|---|---|---|---|", flush=True)
 for name in sys.argv[1:] or NAMES:
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+    printed = subprocess.check_output([sys.executable, "-m", f"benchmarks.{name}"], text=True)
+    print(*(line for line in printed.splitlines() if line.startswith("|")), sep="\n", flush=True)

@@ -58,13 +58,13 @@ def asc_rows(folder: Path) -> list[Row]:
             f"Reading a {size / 1e6:.0f} MB ASC",
             f"{ours:.2f} s",
             times,
-            f"{min(peers.values()) / ours:.0f}x faster",
+            f"{min(peers.values()) / ours:.0f} times faster",
         ),
         Row(
             "Its peak memory",
             f"{peak / 1e6:.0f} MB",
             f"the arrays, {arrays / 1e6:.0f} MB",
-            f"{peak / arrays:.1f}x",
+            f"{peak / arrays:.1f} times",
         ),
         compare("A tenth of it", short, "the whole", ours),
         compare("Inspecting it", seconds(lambda: inspect_recording(large), 3), "reading it", ours),
@@ -73,7 +73,7 @@ def asc_rows(folder: Path) -> list[Row]:
 
 def compare(what: str, ours: float, name: str, theirs: float) -> Row:
     return Row(
-        what, f"{ours * 1e3:.0f} ms", f"{name}, {theirs * 1e3:.0f} ms", f"{ours / theirs:.2f}x the time"
+        what, f"{ours * 1e3:.0f} ms", f"{name}, {theirs * 1e3:.0f} ms", f"{ours / theirs:.2f} times as long"
     )
 
 

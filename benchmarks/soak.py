@@ -12,7 +12,7 @@ from gazetask.streams.live.lsl import confine_to_loopback, open_outlet
 
 from .common import GAZETASK, SCREEN, Row, address_in, show, started, unbroken
 
-MINUTES, PARTS = 4, 120
+MINUTES, LAPS, BURST = 4, 120, 10_000
 
 
 def run() -> list[Row]:
@@ -25,20 +25,22 @@ def run() -> list[Row]:
         flags = "--stream", name, "--publish", "127.0.0.1:*", "--record", path
         with (
             started(*GAZETASK, "serve", "starter", *flags) as (pid, ready),
-            Subscriber(address_in(ready), topics=("prediction", "status")) as subscriber,
+            Subscriber(address_in(ready), topics=["prediction"]) as subscriber,
         ):
             assert outlet.wait_for_consumers(30)
+            time.sleep(1)  # for the subscription to take hold
             start = time.perf_counter()
-            for part in range(1, PARTS + 1):
-                outlet.push_chunk(rows)
+            for _ in range(LAPS):
+                for burst in np.split(rows, len(rows) // BURST):
+                    outlet.push_chunk(burst)
+                    for _ in range(BURST // 100):
+                        hops += subscriber.receive(30).topic == "prediction"
                 rows[:, 0] += len(rows)
-                while getattr(message := subscriber.receive(30), "samples", 0) < part * len(rows):
-                    hops += message.topic == "prediction"
                 memory_mb.append(psutil.Process(pid).memory_info().rss / 1e6)
             took_s = time.perf_counter() - start
             time.sleep(1)
         recorded = read_recording(path).time_us
-    missing = PARTS * len(rows) - len(np.unique(recorded))
+    missing = LAPS * len(rows) - len(np.unique(recorded))
     first, last = (max(hour) for hour in np.reshape(memory_mb, (8, -1))[[0, -1]])
     return [
         Row(
