@@ -34,7 +34,7 @@ class General(msgspec.Struct, frozen=True, tag="general"):
 
 
 class GeneralCuts(msgspec.Struct, frozen=True, tag="general-cuts"):
-    """For training: `General` of the whole window, then of its newest parts (NaN if it is no longer).
+    """For training: `General` of the whole window, then of its newest parts (NaN if it is too short).
 
     The model so learns short windows from all through a trial, not only from its start.
     """
