@@ -14,7 +14,7 @@ import pytest
 from gazetask.cli.main import COMMANDS
 from gazetask.streams import Subscriber, read_recording, simulate_study
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = sorted([ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
 LASTING = ("serve", "replay", "sham")
 
@@ -95,6 +95,7 @@ class Reader:
         return process
 
 
+@pytest.mark.timeout(480)
 def test_the_guide_and_the_python_page_work_as_written(tmp_path):
     reader = Reader(tmp_path)
     reader.follow(ROOT / "docs" / "guide.md")
